@@ -1,5 +1,8 @@
 """The profiles meet only stand-ins here, which print lines in each program's recorded format."""
 
+import socket
+import sys
+
 import pytest
 from fake_programs import CPU, GPU, OPENCL_GPU, install, scored
 
@@ -37,6 +40,21 @@ def test_namd(stand_in, rate):
     stand_in("namd3", printing(*head, ENERGY.format(0, -1000.5), ENERGY.format(500, -900)))
     with pytest.raises(Wrong, match="-900 is not within 2%"):
         scored("md.namd:system=input")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the filter is Linux's")
+def test_namd_cannot_send_its_usage_packet(stand_in):
+    with socket.socket(type=socket.SOCK_DGRAM) as makers:
+        makers.bind(("127.0.0.1", 0))
+        makers.settimeout(5)
+        send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'user', {makers.getsockname()})"
+        lines = ["Info: Benchmark time: 1 CPUs 1 s/step 4 ns/day", *(ENERGY.format(n, -1) for n in (0, 1))]
+        code = f"import contextlib, socket\nwith contextlib.suppress(OSError): {send}\nsocket.socketpair()\n"
+        stand_in("namd3", code + printing(*lines))
+        assert scored("md.namd:system=input")[0] == 4
+        with socket.socket(type=socket.SOCK_DGRAM) as ours:  # this process keeps its network
+            ours.sendto(b"first", makers.getsockname())
+        assert makers.recv(16) == b"first"
 
 
 def test_lc0(stand_in):

@@ -209,6 +209,7 @@ class _Command:
             | confining(self.spec)
             | {name: fill(text, values) for name, text in profile.env.items()},
             stdin=fill(profile.stdin, values),
+            network=profile.network,
         )
 
     def _locate(self, word: str) -> Path:

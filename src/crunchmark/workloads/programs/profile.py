@@ -75,6 +75,7 @@ class Profile(Declared, frozen=True, kw_only=True):
     revision: Annotated[int, Meta(ge=1)] = 1
     deadline: Annotated[float, Meta(gt=0, le=7 * 86400)] = 600
     warm_up: bool = True
+    network: bool = True
     folder: str = "{here}"
     stdin: str = ""
     version: str | None = None

@@ -15,10 +15,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from crunchmark.errors import CaseError, Failed
+from crunchmark.machine.offline import offline
 from crunchmark.storage import data_folder
 
 E = TypeVar("E", bound=CaseError)
@@ -58,6 +60,7 @@ def run_program(
     env: Mapping[str, str | None] | None = None,
     stdin: str = "",
     name: str | None = None,
+    network: bool = True,
 ) -> Output:
     """Run a program to its end, with no shell. Raises `Failed` unless it exits with 0 in time.
 
@@ -71,10 +74,13 @@ def run_program(
         # A shell would set PWD, and some programs rely on it.
         merged = {**os.environ, **_LOCALE, "PWD": str((folder or Path()).absolute()), **(env or {})}
         environment = {key: value for key, value in merged.items() if value is not None}
+        # It stays in the worker's process group, which ends with the worker however that dies.
+        start = partial(
+            subprocess.Popen, words, stdin=feed, stdout=log, stderr=log, cwd=folder, env=environment
+        )
         began = time.perf_counter()
         try:
-            # It stays in the worker's process group, which ends with the worker however that dies.
-            process = subprocess.Popen(words, stdin=feed, stdout=log, stderr=log, cwd=folder, env=environment)
+            process = start() if network else offline(start)
         except (OSError, ValueError) as error:
             raise Failed(f"cannot start {words[0]}: {getattr(error, 'strerror', None) or error}") from error
         problem = _await(process, log, deadline_seconds)
@@ -117,7 +123,7 @@ def logs_folder() -> Path:
     return data_folder() / "logs"
 
 
-def _await(process: subprocess.Popen[bytes], log: IO[bytes], deadline_seconds: float) -> str | None:
+def _await(process: subprocess.Popen[Any], log: IO[bytes], deadline_seconds: float) -> str | None:
     """What went wrong. A wait with a timeout would poll, and so add to the measured time."""
     ended, deadline, stopped = threading.Event(), time.monotonic() + deadline_seconds, list[str]()
 

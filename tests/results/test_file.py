@@ -54,6 +54,7 @@ def test_unknown_fields_are_ignored():
         (MINIMAL.replace("64402.9", ""), r"samples\[1\]: a process has no samples"),
         (MINIMAL.replace('"samples"', '"simples"'), "has no samples"),
         (MINIMAL.replace('"higher"', "null"), "better"),
+        (MINIMAL.replace('"higher"', '"higher", "better": "lower"'), "the key 'better' twice"),
         (MINIMAL.replace('"gpu0"', '" gpu0"'), r"results\[0\].device: ' gpu0'.*gpuN"),
         (MINIMAL.replace('"gpu0"', '"gpu0:cuda"'), r"results\[0\].device"),
         (MINIMAL.replace('"cuda"', '"CUDA"'), r"results\[0\].api: 'CUDA'"),

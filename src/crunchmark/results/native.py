@@ -4,6 +4,7 @@ import gc
 import json
 import math
 import re
+from collections import Counter
 
 import msgspec
 
@@ -60,7 +61,7 @@ def _convert(document: object) -> ResultFile:
 def _load(content: bytes) -> object:
     # Unlike msgspec's decoder, the standard one accepts a byte-order mark and reports lines.
     try:
-        return json.loads(content)
+        return json.loads(content, object_pairs_hook=_object)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         if not error.doc.lstrip().startswith("{"):
@@ -73,6 +74,13 @@ def _load(content: bytes) -> object:
         raise Malformed(TOO_DEEP) from error
     except ValueError as error:
         raise Malformed(f"a number has thousands of digits, so it is {NOT_A_RESULT_FILE}") from error
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(found := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise Malformed(f"an object has the key {key[:40]!r} twice; remove one")
+    return found
 
 
 def _check_format(version: object) -> None:

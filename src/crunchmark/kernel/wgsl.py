@@ -28,13 +28,16 @@ _TEMPLATES = source.COMMON | {
     "loop": "for (var {name} = 0u; {name} < {0}; {name}++) {{",
 }
 
+# NVIDIA's compiler spends three instructions on the shifts above, and one funnel shift on this.
+_WIDE_ROTATE = {"rotate": "u32((((u64({0}) << 32u) | u64({0})) << ({1} & 31u)) >> 32u)"}
+
 # A dispatch holds 65,535 groups a dimension, so a launch is a rectangle whose last row may be partly idle.
 _ENTRY = """fn run(@builtin(workgroup_id) place: vec3<u32>, @builtin(local_invocation_index) local: u32) {
 let group = place.y * scalars.row + place.x;
 if (group >= scalars.groups) { return; }"""
 
 
-def emit(program: Program) -> str:
+def emit(program: Program, *, wide_rotate: bool = False) -> str:
     """The immediate data is the number of groups, the groups in a row, then the program's scalars."""
     fields = "".join(f", {scalar.name}: {_spell(scalar.type)}" for scalar in program.scalars)
     lines = ["enable f16;"] if F16 in program.types else []
@@ -42,7 +45,8 @@ def emit(program: Program) -> str:
     lines += [_binding(number, array) for number, array in enumerate(program.buffers)]
     lines += [f"var<workgroup> {a.name}: array<{_spell(a.type)}, {a.count}>;" for a in program.shared]
     lines += [f"@compute @workgroup_size({program.size})", _ENTRY]
-    return "\n".join([*lines, *source.body(program, _TEMPLATES, _spell, _literal), "}\n"])
+    lines += source.body(program, _TEMPLATES | (_WIDE_ROTATE if wide_rotate else {}), _spell, _literal)
+    return "\n".join([*lines, "}\n"])
 
 
 def _binding(number: int, array: Array) -> str:

@@ -16,6 +16,7 @@ from crunchmark.errors import OutOfMemory, Unsupported
 from crunchmark.kernel import F16, F64, U16, Program, Type, wgsl
 
 _FEATURES = {F16: "shader-f16", F64: "shader-f64"}
+_INT64, _NVIDIA = "shader-int64", 0x10DE
 _NEEDED = {"immediates", "timestamp-query", "mappable-primary-buffers"}
 _ROW = 65535  # groups in one dimension of a dispatch
 _TIMESTAMP_BYTES = 8
@@ -65,7 +66,8 @@ class VulkanDevice(Device):
         if spec.index >= len(namesakes) or not set(namesakes[spec.index].features) >= _NEEDED:
             raise Unsupported("this Vulkan driver is too old for wgpu, or has no timestamps")
         adapter = namesakes[spec.index]
-        features = _NEEDED | set(_FEATURES.values()) & set(adapter.features)
+        features = _NEEDED | {*_FEATURES.values(), _INT64} & set(adapter.features)
+        self.wide_rotate = _INT64 in features and adapter.info["vendor_id"] == _NVIDIA
         self.gpu = adapter.request_device_sync(
             required_features=sorted(features), required_limits=adapter.limits
         )
@@ -145,7 +147,7 @@ class VulkanDevice(Device):
         scalar_bytes = (
             scalars_layout.size + -scalars_layout.size % 8
         )  # a structure is padded to its widest field
-        source = wgsl.emit(program)
+        source = wgsl.emit(program, wide_rotate=self.wide_rotate)
         if source not in self._pipelines:
             self._pipelines[source] = self._pipeline(program, source, scalar_bytes)
         pipeline, layout = self._pipelines[source]

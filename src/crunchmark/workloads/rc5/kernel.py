@@ -25,7 +25,7 @@ def choices(device: Device, params: Values) -> Mapping[str, Sequence[int]]:
     """`chains` keys advance side by side. For `moved`, see `Adder`."""
     if device.lockstep or device.spec.is_cpu:
         return {"chains": (4, 3, 6, 8, 2), "moved": (0,), "group": device.group_sizes(U32)[:1]}
-    return {"moved": (18, 0, 14, 25, 28), "chains": (1, 2), "group": device.group_sizes(U32)}
+    return {"moved": (18, 0, 14, 25, 28, 51), "chains": (1, 2), "group": device.group_sizes(U32)}
 
 
 class Adder:

@@ -19,6 +19,8 @@ _TEMPLATES = source.COMMON | {
     # C promotes a ushort to a signed int, whose overflow is undefined.
     "mul u16": "(uint){0} * {1}",
     "fma u16": "(uint){0} * {1} + {2}",
+    # In 16 bits, NVIDIA's compiler runs these a sixth slower.
+    "fma u16x4": "convert_ushort4(convert_uint4({0}) * convert_uint4({1}) + convert_uint4({2}))",
     "abs": "fabs({0})",
     "min f": "fmin({0}, {1})",
     "max f": "fmax({0}, {1})",

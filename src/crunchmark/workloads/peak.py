@@ -122,7 +122,9 @@ def prepare(type: Type, setup: Setup) -> Job:
 
 def choices(type: Type, device: Device, params: Values) -> Mapping[str, Sequence[int]]:
     # A CPU hides latency with as many chains as its registers hold. A GPU has other items for that.
-    chains = [values // WIDTHS[params["width"]] for values in ((12, 16) if device.lockstep else (12,))]
+    width = WIDTHS[params["width"]]
+    packed = 2 if type == F16 and width > 1 else 1  # values in one of a GPU's registers
+    chains = [values // width for values in ((12, 16) if device.lockstep else (12 * packed,))]
     return {"chains": chains, "unroll": [84], "group": device.group_sizes(type)[:1]}
 
 

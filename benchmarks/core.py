@@ -1,7 +1,7 @@
 """The core suite beside its peers, in one sitting. A peer that is not installed is left out.
 
 python benchmarks/core.py cpu [--rc5 PROGRAM]  likwid-bench; an RC5-72 yardstick that prints keys a second
-python benchmarks/core.py gpu [--results FILE] clpeak, plain OpenCL C for RC5-72, and each API against CUDA
+python benchmarks/core.py gpu [--results FILE] clpeak, vkpeak, plain RC5-72, and each API against CUDA
 python benchmarks/core.py cost --device cpu    the time and memory of `crunchmark run`
 
 FILE, from `crunchmark run --device gpu0 --api all`, saves measuring that again.
@@ -18,12 +18,13 @@ import time
 from functools import partial
 from pathlib import Path
 
+import plain_rc5
 import psutil
 
 from crunchmark.api.results import load
 from crunchmark.api.run import run
 from crunchmark.machine.cpu import topology
-from crunchmark.measure.targets import Choice
+from crunchmark.measure.targets import Choice, find_targets
 from crunchmark.results.rows import label
 from crunchmark.results.stats import summarize
 
@@ -44,21 +45,7 @@ CLPEAK = {
     "transfer.to-host memory=pinned": r"enqueueReadBuffer .*?\n",
     "latency.launch": r"Kernel launch latency.*?\n",
 }
-PLAIN_RC5 = """
-__kernel void plain(__global uint *hits, uint l0, uint p0, uint p1, uint c0) {
-  for (uint last = 0; last < 256; last++) {
-    uint s[26], l[3] = {l0, (uint)get_global_id(0), last}, a = 0, b = 0;
-    #pragma unroll
-    for (int k = 0; k < 78; k++) {
-      a = s[k % 26] = rotate((k < 26 ? 0xB7E15163u + k * 0x9E3779B9u : s[k % 26]) + a + b, 3u);
-      b = l[k % 3] = rotate(l[k % 3] + a + b, a + b);
-    }
-    a = p0 + s[0], b = p1 + s[1];
-    #pragma unroll
-    for (int r = 1; r <= 12; r++) a = rotate(a ^ b, b) + s[2 * r], b = rotate(b ^ a, a) + s[2 * r + 1];
-    if (a == c0) atomic_inc(hits);
-  }
-}"""
+VKPEAK = {f"{type}-vec4": f"peak.{type} width=vec4" for type in ("fp16", "fp32", "fp64", "int32")}
 
 
 def measured(selectors, effort="default", **choice):
@@ -82,6 +69,15 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
+def timed_output(program, *arguments):
+    """Nothing, where the program is not installed."""
+    if not shutil.which(program):
+        return ""
+    began, text = time.monotonic(), output_of(program, *arguments)
+    print(f"{program} took {time.monotonic() - began:.1f} s")
+    return text
+
+
 def likwid(kernel, field, ours):
     """On as much memory as `ours` used, or else within the first cache."""
     threads, mib = topology().usable, ours.details.get("mib")
@@ -98,6 +94,8 @@ def duel(name, peers, rounds, **choice):
     for _ in range(rounds):
         (result,) = measured([name.replace(" ", ":")], "quick", devices=["cpu"], **choice)
         figure, best = max((peers[peer](result), peer) for peer in peers)
+        if not figure:
+            sys.exit(f"{best} printed no score: run the peer by hand to see why")
         pairs.append((summarize(result).value, figure, best, result))
     _, figure, best, result = sorted(pairs, key=lambda pair: pair[0] / pair[1])[rounds // 2]
     ratios = [pair[0] / pair[1] for pair in pairs]
@@ -115,22 +113,6 @@ def cpu(options):
         duel("rc5", yardstick, options.rounds, threads=1, isa=isa)
 
 
-def plain_rc5_rate():
-    import numpy as np
-    import pyopencl as cl
-
-    from crunchmark.backends import opencl
-
-    device = opencl.open_device(next(spec for spec in opencl.find() if not spec.is_cpu))
-    kernel = cl.Kernel(cl.Program(device.context, PLAIN_RC5).build(), "plain")
-    hits, blocks, rates = device.upload(np.zeros(1, np.uint32)), 1 << 24, []
-    for _ in range(5):
-        event = kernel(device.queue, (blocks,), (256,), hits.handle, *np.arange(4, dtype=np.uint32))
-        event.wait()
-        rates.append(blocks * 256 / (event.profile.end - event.profile.start) * 1e3)
-    return max(rates)
-
-
 def gpu(options):
     results = (
         load(options.results)[0].results if options.results else measured([], devices=["gpu0"], api="all")
@@ -139,13 +121,16 @@ def gpu(options):
     for api in ("opencl", "vulkan"):
         for name, result in by_api[api].items():
             report(f"{api} {name}"[:33], result, "the same on CUDA", summarize(by_api["cuda"][name]).value)
-    report("rc5", by_api["cuda"]["rc5"], "plain OpenCL C", plain_rc5_rate())
-    if shutil.which("clpeak"):
-        began, text = time.monotonic(), output_of("clpeak", "--platform", "0", "--device", "0")
-        print(f"clpeak took {time.monotonic() - began:.1f} s on{re.search('Device:(.*)', text)[1]}")
+    (target,) = find_targets(Choice(devices=["gpu0:opencl"]))[1]
+    report("rc5", by_api["cuda"]["rc5"], "plain OpenCL C", plain_rc5.sustained(target.spec, 1)[0])
+    if text := timed_output("clpeak", "--platform", "0", "--device", "0"):
+        print("on", re.search("Device: (.*)", text)[1])
         for name, pattern in CLPEAK.items():
             figures = re.findall(r": +([\d.]+)", "".join(re.findall(pattern, text, re.DOTALL)))
             report(name, by_api["cuda"][name], "clpeak's best", max(map(float, figures)))
+    for test, figure in re.findall(r"(\S+) += ([\d.]+)", timed_output("vkpeak", "0", ",".join(VKPEAK))):
+        if result := by_api["vulkan"].get(VKPEAK[test]):
+            report(f"vulkan {VKPEAK[test]}", result, "vkpeak", float(figure))
 
 
 def cost(options):

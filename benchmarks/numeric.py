@@ -99,7 +99,8 @@ class Bench:
             if yardstick := yardstick or MEMORY.get(name):
                 with self.ours(yardstick) as (_, their_work, theirs):
                     duels[yardstick] = self.duel(ours, lambda: theirs() * work * scale / their_work)
-            if name in MEMORY and (server := viennacl.server(self.device.spec.is_cpu, self.options.viennacl)):
+            server = name in MEMORY and viennacl.server(self.device.spec.is_cpu, self.options.viennacl)
+            if server and viennacl.fits(name, case.params):
                 duels["ViennaCL"] = self.duel(ours, viennacl.stopwatch(server, name, case.params))
             for peer, call in self.peers.PEERS[name](name, **case.params) if name in SIZES else ():
                 call()  # it may compile

@@ -2,7 +2,7 @@
 
 python benchmarks/together.py corun    its time, and what the CPU and the GPU keep of their rates
 python benchmarks/together.py bench    its time on one device
-python benchmarks/together.py joules   keys a joule, against the plain OpenCL kernel with `spin`
+python benchmarks/together.py joules   keys a joule, against plain OpenCL C and our plain kernel, with `spin`
 python benchmarks/together.py burn     the share of the power limit in the heaviest phase
 """
 
@@ -13,6 +13,8 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+
+import plain_rc5
 
 from crunchmark.measure.effort import DEFAULT
 from crunchmark.measure.targets import Choice, find_targets
@@ -63,14 +65,14 @@ def keys_per_joule(options):
         assign_cases([], targets), arrange, replace(DEFAULT, processes=1), 0, lambda progress: None
     )
     rounds.run(lambda: "use", lambda: None)
-    ours, theirs = results = rounds.results()
-    for result in results:
-        figures = f"{stats.value_of(result):,.0f} Mkeys/s, {stats.watts(result):.0f} W"
-        print(
-            f"{rows.place(result)} {result.sharing.setting}: {figures}, {stats.per_watt(result):.1f} Mkeys/J"
-        )
-    ratio = stats.per_watt(ours) / stats.per_watt(theirs)
-    report("keys a joule, over plain OpenCL with spin", f"{ratio:.2f}x", "1.2x", ratio >= 1.2)
+    figures = {
+        f"{rows.place(result)} {result.sharing.setting}": (stats.value_of(result), stats.watts(result))
+        for result in rounds.results()
+    } | {"plain OpenCL C": plain_rc5.sustained(targets[1].spec)}
+    for name, (rate, watts) in figures.items():
+        print(f"{name}: {rate:,.0f} Mkeys/s, {watts:.0f} W, {rate / watts:.1f} Mkeys/J")
+    ours, _, theirs = (rate / watts for rate, watts in figures.values())
+    report("keys a joule, over plain OpenCL C", f"{ours / theirs:.2f}x", "1.2x", ours / theirs >= 1.2)
 
 
 def burn_power(options):

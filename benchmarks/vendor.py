@@ -105,7 +105,8 @@ def direct_cuda(device, name, params):
         padded = torch.zeros((2 * height, width + 1), dtype=pair, device="cuda")
         return partial(enlarge, torch.fft, random((height, width), dtype=real), padded)
     short = {"f16": torch.float16, "bf16": torch.bfloat16, "f8": torch.float8_e4m3fn}
-    a, b = (random((params["n"],) * 2).to(short.get(dtype, real)) for _ in range(2))
+    # Drawn in full precision: numbers that end in zeros take less power, and so run at a higher clock.
+    a, b = (random((params["n"],) * 2, dtype=real).to(short.get(dtype, real)) for _ in range(2))
     if dtype == "i8":
         a, b = (torch.randint_like(each, -127, 128).to(torch.int8) for each in (a, b))
     pair = operands(a, b, params.get("trans", "TN"))

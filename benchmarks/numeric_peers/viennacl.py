@@ -50,6 +50,13 @@ template <class T> void run() {
 }
 
 int main() {
+#ifdef VIENNACL_WITH_OPENCL
+  auto platforms = ocl::get_platforms();
+  cl_uint gpus;
+  for (size_t i = platforms.size(); i--;)
+    if (!clGetDeviceIDs(platforms[i].id(), CL_DEVICE_TYPE_GPU, 0, NULL, &gpus))
+      ocl::set_context_platform_index(0, i);
+#endif
   for (std::cin >> name >> dtype >> mib; std::cin;) dtype == "f32" ? run<float>() : run<double>();
 }
 """
@@ -73,11 +80,15 @@ def server(is_cpu, program):
         return subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
+def fits(name, params):
+    """ViennaCL cannot allocate a buffer of 4 GiB."""
+    return name != "blas.gemv" or params["mib"] < 4096
+
+
 def stopwatch(process, name, params):
     def ask(*words):
-        if process.poll() is None:
-            print(*words, file=process.stdin, flush=True)
-        return float(process.stdout.readline() or "nan")
+        print(*words, file=process.stdin, flush=True)
+        return float(process.stdout.readline())
 
     ask(params.get("trans", name), params["dtype"], params["mib"])
     return lambda: ask("again", params["dtype"], 0)

@@ -1,6 +1,8 @@
 """What the random programs do not reach: elementary functions, scatters, appends and float sums."""
 
 import numpy as np
+import pytest
+from devices import APIS, device_for
 
 from crunchmark.kernel import F32, U32
 from crunchmark.kernel.functions import exp, log
@@ -49,3 +51,25 @@ def test_every_item_gets_its_groups_sum(device):
 
     values, size = np.arange(512).astype(F32), device.group_sizes(U32)[0]
     assert (run(device, kernel, 512, values)[0] == values.reshape(-1, size).sum(axis=1).repeat(size)).all()
+
+
+@pytest.mark.parametrize("api", APIS[1:])
+@pytest.mark.parametrize("every", [4, 64])
+def test_a_sum_can_take_every_nth_item(api, every):
+    def kernel(k, values):
+        values[k.item] = k.group_sum(values[k.item], every)
+
+    values = np.arange(512).astype(F32).reshape(2, -1, every)
+    (sums,) = run(device_for(api), kernel, 512, values.ravel())
+    assert (sums.reshape(values.shape) == values.sum(axis=1, keepdims=True)).all()
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_both_of_wgsls_rotations_are_right(monkeypatch, wide):
+    def kernel(k, words):
+        words[k.item] = k.rotate(k.rotate(words[k.item], k.item), 3)
+
+    monkeypatch.setattr(device := device_for("vulkan"), "wide_rotate", wide)
+    words = np.random.default_rng(0).integers(1 << 32, size=256).astype(U32)
+    expected = [(word * (1 << 32 | 1) << (n + 3) % 32 >> 32) % 2**32 for n, word in enumerate(words.tolist())]
+    assert run(device, kernel, 256, words)[0].tolist() == expected

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from devices import device_for, exercise, job_for
+from devices import APIS, device_for, exercise, job_for
 from scipy.ndimage import convolve
 
 from crunchmark.errors import Wrong
@@ -98,6 +98,13 @@ def test_a_kernel_that_is_slightly_off_is_wrong(monkeypatch, selector, kernel):
 def test_a_kernel_that_loses_its_last_group_is_wrong(monkeypatch, selector, kernel):
     device = sabotaged(monkeypatch, kernel, groups=lambda count: count - 1)
     with pytest.raises(Wrong), job_for(device, selector) as job:
+        exercise(job, 2)
+
+
+@pytest.mark.parametrize("api", APIS[1:])
+@pytest.mark.parametrize("size", ["dtype=f32,mib=21", "dtype=f64,mib=1", "dtype=f64,mib=35"])
+def test_gemv_by_strips_is_right(api, size):
+    with job_for(device_for(api), f"blas.gemv:trans=T,{size}", strip=8) as job:
         exercise(job, 2)
 
 

@@ -154,20 +154,23 @@ class Kernel:
         with self._block("when", self.coerce(condition, BOOL)):
             yield
 
-    def group_sum(self, value: Value) -> Value:
-        """The sum of a scalar over the group, for every item. All of them must reach it."""
+    def group_sum(self, value: Value, every: int = 1) -> Value:
+        """The sum of a scalar over the items with the same `local % every`. All of a group must reach it."""
         if value.type.width > 1 or any(block.stride != 0 or block.detail for block in self.blocks):
             raise TypeError("k.group_sum takes a scalar, outside any k.when or loop that items leave")
+        if every < 1 or self.size % every or (self.lockstep and every > 1):
+            raise TypeError("k.group_sum's `every` must divide the group's size, and be 1 in lockstep")
         if self.lockstep:
             return self.record("sum", value.type, value)
-        rows = 1 << (self.size.bit_length() // 2)
+        rows = max(every, 1 << (self.size.bit_length() // 2))
         parts, totals = (self.array(value.type, count, shared=True) for count in (self.size, rows))
         parts[self.local] = value
         self.record("barrier", BOOL)
         with self.when(self.local < rows):
             totals[self.local] = sum(parts[self.local + first] for first in range(0, self.size, rows))
         self.record("barrier", BOOL)
-        return self.coerce(sum(totals[row] for row in range(rows)), value.type)
+        own = self.local % every if every > 1 else 0
+        return self.coerce(sum(totals[own + row] for row in range(0, rows, every)), value.type)
 
     def array(self, type: Type, count: int, *, shared: bool = False) -> Array:
         self.arrays.append(Array(self, f"a{len(self.arrays)}", type, count, shared))

@@ -60,6 +60,22 @@ def add_slabs(k: Kernel, y: Array, parts: Array) -> None:
     y[k.item] = strided_sum(k, parts, k.item, y.count, parts.count // y.count)
 
 
+def by_strips(k: Kernel, y: Array, matrix: Array, x: Array, *, rows: int, strip: int) -> None:
+    """A group adds up `strip` elements of every row, so that one launch is enough."""
+    column, top, down = k.group * strip + k.local % strip, k.local // strip, k.size // strip
+    total = k.variable(0, y.type)
+    turns, rest = divmod(x.count, rows * down)
+    for turn in k.loop(turns) if turns else ():
+        places = [top + (turn * rows + step) * down for step in range(rows)]
+        total.value += pairwise([matrix[place * y.count + column] * x[place] for place in places])
+    for place in (top + first for first in range(x.count - rest, x.count, down)):
+        with k.when(place < x.count):
+            total.value += matrix[place * y.count + column] * x[place]
+    sums = [k.group_sum(total.value[element], strip) for element in range(y.type.width)]
+    with k.when(top == 0):
+        y[column] = k.vector(*sums)
+
+
 def reference(period: Any, x: Any, rows: int, transposed: bool) -> Any:
     """Each row is a window on the repeated array, so either product is one correlation."""
     starts = np.arange(rows) * COLUMNS % PERIOD
@@ -80,14 +96,15 @@ def prepare(setup: Setup) -> Job:
     period, xs = uniform(setup), uniform(setup, rows if transposed else COLUMNS)
     matrix, x = wide(device, repeated(device, period, rows * COLUMNS)), device.upload(xs)
     y = device.empty(type, COLUMNS if transposed else rows)
-    call, written = (_transposed if transposed else _plain)(device, setup.knobs, y, matrix, x)
+    plan = _plain if not transposed else _strips if setup.knobs.get("strip") else _slabs
+    call, written = plan(device, setup.knobs, y, matrix, x)
 
     def check() -> None:
         expected = reference(period, xs, rows, transposed)
         expect_close(device.download(y), expected, rounding_bound(type, x.count))
 
     job = Job(
-        **calls(call, 1 + transposed),
+        **calls(call, len(written)),
         work=size + x.size + y.size,
         check=check,
         reset=spoiler(device, *written),
@@ -103,7 +120,15 @@ def _plain(
     return partial(run, y.count // knobs["rows"]), [y]
 
 
-def _transposed(
+def _strips(
+    device: Device, knobs: Values, y: Buffer, matrix: Buffer, x: Buffer
+) -> tuple[Callable[[], None], list[Buffer]]:
+    kernel, target = partial(by_strips, rows=knobs["rows"], strip=knobs["strip"]), wide(device, y)
+    run = device.compile(kernel, target, matrix, x, group=knobs["strip"] * knobs["down"])
+    return partial(run, target.count // knobs["strip"]), [y]
+
+
+def _slabs(
     device: Device, knobs: Values, y: Buffer, matrix: Buffer, x: Buffer
 ) -> tuple[Callable[[], None], list[Buffer]]:
     group, rows, slabs = knobs["group"], knobs["rows"], min(knobs["slabs"], x.count // knobs["rows"])
@@ -128,7 +153,8 @@ def choices(device: Device, params: Values) -> Mapping[str, Sequence[int]]:
         return {"group": group, "rows": (4, 8, 2) if device.lockstep else (2, 4, 1)}
     if device.lockstep:
         return {"group": group, "rows": (4, 2), "slabs": [device.filling_groups(group[0]) // 8]}
-    return {"group": group, "rows": (8, 16), "slabs": (64, 32, 256, 1024)}
+    down = (64, 32, 128) if device.spec.api == "cuda" else (group[0] // 8,)  # only CUDA promises 1,024 items
+    return {"rows": (16,), "group": group[:1], "slabs": (64,), "down": down, "strip": (8, 4, 0)}
 
 
 WORKLOADS = [

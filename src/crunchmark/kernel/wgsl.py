@@ -28,7 +28,7 @@ _TEMPLATES = source.COMMON | {
     "loop": "for (var {name} = 0u; {name} < {0}; {name}++) {{",
 }
 
-# NVIDIA's compiler spends three instructions on the shifts above, and one funnel shift on this.
+# NVIDIA's compiler makes one funnel shift of this, which is far faster than the shifts above.
 _WIDE_ROTATE = {"rotate": "u32((((u64({0}) << 32u) | u64({0})) << ({1} & 31u)) >> 32u)"}
 
 # A dispatch holds 65,535 groups a dimension, so a launch is a rectangle whose last row may be partly idle.

@@ -153,8 +153,8 @@ def choices(device: Device, params: Values) -> Mapping[str, Sequence[int]]:
         return {"group": group, "rows": (4, 8, 2) if device.lockstep else (2, 4, 1)}
     if device.lockstep:
         return {"group": group, "rows": (4, 2), "slabs": [device.filling_groups(group[0]) // 8]}
-    down = (64, 32, 128) if device.spec.api == "cuda" else (group[0] // 8,)  # only CUDA promises 1,024 items
-    return {"rows": (16,), "group": group[:1], "slabs": (64,), "down": down, "strip": (8, 4, 0)}
+    down = (64, 32) if device.spec.api == "cuda" else (group[0] // 16,)  # only CUDA promises 1,024 items
+    return {"rows": (16,), "group": group[:1], "slabs": (64,), "down": down, "strip": (16, 8, 0)}
 
 
 WORKLOADS = [

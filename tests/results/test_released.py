@@ -7,9 +7,8 @@ import pytest
 
 from crunchmark.api.results import load, merge, render
 
-FILES = [
-    Path(__file__).parents[2] / "examples" / "results" / f"{n}.json" for n in ("example", "corun", "burn")
-]
+FIGURES = {"example": "62,500", "corun": "64,799", "burn": "639,241", "review": "131,654"}
+FILES = [Path(__file__).parents[2] / "examples" / "results" / f"{name}.json" for name in FIGURES]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -19,6 +18,6 @@ def test_a_released_file_opens_whole(path, tmp_path):
 
 
 @pytest.mark.parametrize("to", ["markdown", "html"])
-@pytest.mark.parametrize(("path", "figure"), [*zip(FILES, ["62,500", "64,799", "639,241"], strict=True)])
+@pytest.mark.parametrize(("path", "figure"), [*zip(FILES, FIGURES.values(), strict=True)])
 def test_a_released_file_shows_the_same_figures(path, figure, to):
     assert figure in render(load(path), to).decode()

@@ -55,6 +55,7 @@ def leaves_after_a_sum(k, words, floats, n):
         (lambda k, words, floats, n: k.vector(n, n, n), "2 or 4"),
         (lambda k, words, floats, n: n.view(F16), "32-bit"),
         (lambda k, words, floats, n: words.prefetch(k.item * 2), "adjacent"),
+        (lambda k, words, floats, n: k.group_sum(n, every=3), "must divide"),
         (escapes, "k.variable"),
         (breaks, "k.leave"),
         (sums_under_a_condition, "group_sum"),

@@ -9,7 +9,7 @@ from crunchmark.report.terminal import render
 from crunchmark.results import burn
 from crunchmark.results.model import Event, Series
 
-SETTINGS = {burn.PLANNED: 60, burn.BURNED: 60.1}
+SETTINGS = {"command": "burn", burn.PLANNED: 60, burn.BURNED: 60.1}
 
 
 def burned(rate=99, first=100, **fields):
@@ -31,12 +31,19 @@ def shown(*runs):
         (burned(80), "slowed: 1,234 launches in 60 s, none wrong. Sustained 80%"),
         (burned(settings=SETTINGS | {burn.BURNED: 12}), "unfinished: 1,234 launches in 12 of 60 s"),
         (burned(first="text"), "passed: 1,234 launches in 60 s, none wrong."),
-        (run("x", unscored("wrong", params=burn.MARK)), "wrong: In peak.fp32, it is wrong."),
-        (run("x", unscored("skipped", params=burn.MARK)), "not run: No launch was compared."),
+        (
+            run("x", unscored("wrong", params=burn.MARK), settings=SETTINGS),
+            "wrong: In peak.fp32, it is wrong.",
+        ),
+        (
+            run("x", unscored("skipped", params=burn.MARK), settings=SETTINGS),
+            "not run: No launch was compared.",
+        ),
         (
             run(
                 "x",
                 unscored("failed", params=burn.MARK),
+                settings=SETTINGS,
                 events=[
                     Event(seconds=3, kind="throttle", device="gpu0", text="thermal"),
                     Event(seconds=7.5, kind="too-hot", device="gpu0", text="it reached 91 °C"),
@@ -53,6 +60,12 @@ def test_verdicts(example, sentence):
 def test_plain_rows_beside_a_burn_keep_their_own_table():
     text = shown(burned(), run("plain", result([777], "rc5")))
     assert (text.count("777.0"), text.count("99.00")) == (1, 1)
+
+
+def test_a_users_parameter_named_burn_makes_no_burn():
+    runs = [run("x", result([777], "engine", params={"burn": True}))]
+    assert "777.0" in shown(*runs)
+    assert not burn_sections(runs)
 
 
 def test_a_fleet_lists_its_worst_devices_only():

@@ -119,9 +119,9 @@ class BurnJob:
     max_celsius: float | None = None
 
     def settings(self) -> dict[str, object]:
-        from crunchmark.results.burn import PLANNED
+        from crunchmark.results.burn import COMMAND, PLANNED
 
-        return {"command": "burn", PLANNED: self.seconds}
+        return {"command": COMMAND, PLANNED: self.seconds}
 
     def lacks(self, earlier: Run) -> bool:
         return False

@@ -17,7 +17,7 @@ def plain_sections(runs: Sequence[Run]) -> list[Section]:
     """The tables of scores, less the rows that have tables of their own."""
     shown = []
     for run in runs:
-        plain = [each for each in run.results if not (each.sharing or is_burned(each))]
+        plain = [each for each in run.results if not (each.sharing or is_burned(run, each))]
         if len(plain) == len(run.results) or any(each.status == "ok" for each in plain):
             shown.append(replace(run, results=plain))
     return scores.device_sections(shown)

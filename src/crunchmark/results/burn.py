@@ -8,6 +8,7 @@ from msgspec import Struct
 from crunchmark.results import rows, stats
 from crunchmark.results.model import Event, Params, Result, Run
 
+COMMAND = "burn"
 MARK: Params = {"burn": True}
 """Among a row's parameters. Its rate includes the comparisons, so it must never meet a plain run's."""
 PLANNED, BURNED = "seconds", "burned_seconds"
@@ -37,14 +38,16 @@ class Verdict(Struct, frozen=True, kw_only=True):
     hottest_celsius: float | None
 
 
-def is_burned(result: Result) -> bool:
-    return MARK.items() <= result.params.items()
+def is_burned(run: Run, result: Result) -> bool:
+    """The mark alone will not do: a user's workload may have a parameter of that name."""
+    return run.settings.get("command") == COMMAND and MARK.items() <= result.params.items()
 
 
 def verdicts(run: Run) -> list[Verdict]:
     places = defaultdict(list)
-    for result in filter(is_burned, run.results):
-        places[rows.place(result)].append(result)
+    for result in run.results:
+        if is_burned(run, result):
+            places[rows.place(result)].append(result)
     return [_verdict(run, place, results) for place, results in places.items()]
 
 

@@ -45,7 +45,7 @@ def burn(
     """With `output`, it saves as it goes, since the machine may not survive."""
     check_limits(seconds, max_celsius)
     inventory, targets = find_targets(choice)
-    head = new_run(name, inventory, {"command": "burn", records.PLANNED: seconds})
+    head = new_run(name, inventory, {"command": records.COMMAND, records.PLANNED: seconds})
     climate = Climate(sensors_for(targets), [target.device for target in targets], max_celsius)
     session = Session(targets, climate, on_progress)
     with output.saving(lambda: [session.run(head)]) if output else nullcontext(), Crew() as crew:

@@ -72,7 +72,7 @@ def _is_fault(result: Result) -> bool:
 def _device_panels(run: Run, prefix: str) -> list[Panel]:
     devices = defaultdict(list)
     for result in run.results:
-        alone = not (result.sharing or is_burned(result))
+        alone = not (result.sharing or is_burned(run, result))
         if stats.value_of(result) and alone and sweep_position(result) is None:
             devices[device_heading(run, result)].append(result)
     return [

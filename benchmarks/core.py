@@ -62,7 +62,8 @@ def report(name, result, peer, figure):
     score = summarize(result)
     share = f"{score.value / result.limit:6.1%} of limit" if result.limit else ""
     line = f"{name:34}{score.value:10.1f} {result.unit:8}"
-    print(f"{line}{peer:26}{figure:10.1f}{score.value / figure:6.2f}x {share}", flush=True)
+    ratio = score.value / figure if result.better == "higher" else figure / score.value
+    print(f"{line}{peer:26}{figure:10.1f}{ratio:6.2f}x {share}", flush=True)
 
 
 def output_of(*command):
@@ -127,7 +128,7 @@ def gpu(options):
         print("on", re.search("Device: (.*)", text)[1])
         for name, pattern in CLPEAK.items():
             figures = re.findall(r": +([\d.]+)", "".join(re.findall(pattern, text, re.DOTALL)))
-            report(name, by_api["cuda"][name], "clpeak's best", max(map(float, figures)))
+            report(name, by_api["cuda"][name], "clpeak", max(map(float, figures)))
     for test, figure in re.findall(r"(\S+) += ([\d.]+)", timed_output("vkpeak", "0", ",".join(VKPEAK))):
         if result := by_api["vulkan"].get(VKPEAK[test]):
             report(f"vulkan {VKPEAK[test]}", result, "vkpeak", float(figure))

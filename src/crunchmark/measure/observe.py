@@ -110,11 +110,12 @@ def _time(timer: Timer, unit: Unit, request: Request, seen: Observation) -> None
     seen.size = size = timer.ready(request.size, _CLOCK_RAMP_SECONDS if request.first_in_process else 0)
     if request.size is None:
         timer.check_scaling(size)
+    earlier_clock_hz = device.clock_hz()  # a neighbour on the same core can only lower a reading
     job.reset()
     device.finish()
     with HostCpu() as host:
         seconds = timer.samples(size, effort.sample_seconds, effort.samples, effort.most_samples)
-    own_clock_hz = device.clock_hz()
+    own_clock_hz = max(device.clock_hz() or 0, earlier_clock_hz or 0)
     status = sensors.status(request.target.device)
     clock_hz = own_clock_hz or status.clock_hz
     _check(job)

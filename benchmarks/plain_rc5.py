@@ -1,4 +1,4 @@
-"""RC5-72 as the textbook has it, in OpenCL C. It is as fast as distributed.net's client on an H200."""
+"""RC5-72 as the textbook has it, in OpenCL C."""
 
 import time
 

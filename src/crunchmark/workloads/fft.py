@@ -64,7 +64,6 @@ WORKLOADS = [
             "megapoints": LADDER.rungs,
         },
         open_params=["n", "megapoints"],
-        untested="VkFFT on a real GPU",
         defaults=[
             {"dtype": dtype, "dims": dims, "n": n, "megapoints": megapoints}
             for dtype, sweep in (("f32", SWEEP), ("f64", SHORT_SWEEP))

@@ -87,7 +87,6 @@ WORKLOADS = [
         unit=MILLISECONDS,
         params={"dtype": ("f32", "f64"), "height": LADDER.rungs},
         open_params=["height"],
-        untested="VkFFT on a real GPU",
         prepare=prepare,
     )
 ]

@@ -7,7 +7,13 @@ import pytest
 
 from crunchmark.api.results import load, merge, render
 
-FIGURES = {"example": "62,500", "corun": "64,799", "burn": "639,241", "review": "131,654"}
+FIGURES = {
+    "example": "62,500",
+    "corun": "64,799",
+    "burn": "639,241",
+    "review": "131,654",
+    "reference": "202,435",
+}
 FILES = [Path(__file__).parents[2] / "examples" / "results" / f"{name}.json" for name in FIGURES]
 
 

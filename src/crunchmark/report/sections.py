@@ -7,17 +7,22 @@ from msgspec.structs import replace
 from crunchmark.report import burn, changes, corun, fleet, problems, scores, systems
 from crunchmark.report.tables import Section
 from crunchmark.results.burn import is_burned
-from crunchmark.results.model import Run
+from crunchmark.results.model import Result, Run
 
 Builder = Callable[[Sequence[Run]], list[Section]]
 """Returns nothing for runs that have nothing of its kind."""
+
+
+def plain_results(run: Run) -> list[Result]:
+    """All but the rows of a co-run or a burn."""
+    return [each for each in run.results if not (each.sharing or is_burned(run, each))]
 
 
 def plain_sections(runs: Sequence[Run]) -> list[Section]:
     """The tables of scores, less the rows that have tables of their own."""
     shown = []
     for run in runs:
-        plain = [each for each in run.results if not (each.sharing or is_burned(run, each))]
+        plain = plain_results(run)
         if len(plain) == len(run.results) or any(each.status == "ok" for each in plain):
             shown.append(replace(run, results=plain))
     return scores.device_sections(shown)

@@ -8,9 +8,9 @@ from msgspec import Struct
 from crunchmark.report import cells, text
 from crunchmark.report.html.charts.curves import sweep_position
 from crunchmark.report.scores import device_heading, is_fleet
+from crunchmark.report.sections import plain_results
 from crunchmark.report.tables import Tone
 from crunchmark.results import rows, stats
-from crunchmark.results.burn import is_burned
 from crunchmark.results.compare import Comparison
 from crunchmark.results.model import Result, Run
 from crunchmark.results.outliers import Findings
@@ -71,9 +71,8 @@ def _is_fault(result: Result) -> bool:
 
 def _device_panels(run: Run, prefix: str) -> list[Panel]:
     devices = defaultdict(list)
-    for result in run.results:
-        alone = not (result.sharing or is_burned(run, result))
-        if stats.value_of(result) and alone and sweep_position(result) is None:
+    for result in plain_results(run):
+        if stats.value_of(result) and sweep_position(result) is None:
             devices[device_heading(run, result)].append(result)
     return [
         Panel(prefix + heading if heading else run.name, [*map(_score_tile, _headlines(results))])

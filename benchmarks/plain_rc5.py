@@ -44,16 +44,17 @@ def sustained(spec, seconds=3):
 
     def launch_for(seconds):
         """It ends just after a tick of the energy counter, so the next window holds whole ticks."""
-        launches, end, before = 0, time.perf_counter() + seconds, None
+        launches, end = 0, time.perf_counter() + seconds
         while True:
             event = kernel(device.queue, (BLOCKS,), (256,), hits.handle, *np.arange(4, dtype=np.uint32))
             device.queue.flush()
             launches += 1
-            now = joules() if time.perf_counter() > end else None  # a reading can outlast a launch
-            event.wait()
-            if before is not None and now != before:
+            if time.perf_counter() < end:
+                before = joules()
+            elif (now := joules()) != before:
+                event.wait()
                 return launches, time.perf_counter(), now
-            before = now
+            event.wait()
 
     _, began, first = launch_for(1)
     launches, ended, last = launch_for(seconds)

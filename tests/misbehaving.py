@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from crunchmark.api.run import Selection
 from crunchmark.errors import OutOfMemory, Unsupported, Wrong
 from crunchmark.workloads.base import GFLOPS, Job, Workload
@@ -40,6 +42,12 @@ def _crowded_out(setup):
     return _job()
 
 
+def _alone(setup):
+    if len(others := psutil.Process().parent().children()) > int(os.environ["OTHER_CHILDREN"]) + 1:
+        raise Wrong(f"{len(others)} processes")
+    return _job()
+
+
 def _raising(error):
     def raises(*args):
         raise error
@@ -53,6 +61,7 @@ _PREPARE = {
     "hang": _hang,
     "killed": lambda setup: os.kill(os.getpid(), signal.SIGKILL),
     "crowded-out": _crowded_out,
+    "alone": _alone,
     "latin-1": _raising(Unsupported(os.fsdecode(b"no caf\xe9.onnx"))),
     "bug": _raising(KeyError(str(Path.home() / "secret"))),
     "unable": _raising(Unsupported("no such unit")),

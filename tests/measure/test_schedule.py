@@ -14,7 +14,7 @@ CPU = Choice(devices=["cpu"])
 @pytest.fixture(scope="module")
 def bad_day(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bad-day")
-    names = [workload.name for workload in WORKLOADS if workload.name != "crowded-out"]
+    names = [workload.name for workload in WORKLOADS if workload.name not in ("crowded-out", "alone")]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PID_FILE", str(folder / "pids"))
         outcome = run(selection(*names), CPU, effort="quick", output=folder / "run.json")
@@ -77,3 +77,11 @@ def test_a_case_that_loses_its_memory_to_a_neighbour_keeps_its_samples(tmp_path,
     (result,) = run(selection("crowded-out"), CPU).runs[0].results
     assert (result.status, len(result.samples)) == ("ok", 1)
     assert "no room for a buffer" in result.warnings[0]
+
+
+def test_a_worker_has_ended_before_the_next_one_starts_a_case(monkeypatch):
+    before = psutil.Process().children()
+    monkeypatch.setenv("OTHER_CHILDREN", str(len(before)))
+    (result,) = run(selection("alone"), CPU).runs[0].results
+    assert (result.status, len(result.samples)) == ("ok", 5)
+    assert psutil.Process().children() == before

@@ -11,6 +11,7 @@ import sysconfig
 import threading
 import traceback
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
@@ -95,7 +96,10 @@ def _listen(calls: IO[bytes]) -> None:
         with contextlib.suppress(EOFError):
             while True:
                 kind, value = pickle.load(calls)
-                _inboxes[kind].put(value)
+                if kind == "import":
+                    import_module(value)
+                else:
+                    _inboxes[kind].put(value)
     except Exception:
         traceback.print_exc()
     finally:

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from random import Random
 
@@ -118,29 +118,36 @@ class Schedule:
     on_progress: Callable[[Progress], object] = lambda progress: None
     tuning: Callable[[], Memory] = lambda: "use"
     random: Random = field(default_factory=Random)
+    _worker: Worker | None = field(default=None, init=False)
 
     def run(self) -> None:
-        while lanes := [
-            due for lane in self.lanes if (due := [row for row in lane if row.remaining(self.effort)])
-        ]:
-            for lane in self.random.sample(lanes, len(lanes)):
-                self._serve(self.random.sample(lane, len(lane)))
+        try:
+            while lanes := [
+                due for lane in self.lanes if (due := [row for row in lane if row.remaining(self.effort)])
+            ]:
+                for lane in self.random.sample(lanes, len(lanes)):
+                    self._serve(self.random.sample(lane, len(lane)))
+        finally:
+            if self._worker:
+                self._worker.close()
 
     def _serve(self, rows: Sequence[Row]) -> None:
-        with ExitStack() as stack:
-            worker = None
-            for row in rows:
-                self._report(row)
-                fresh = worker is None or row.case.workload.isolated
-                if worker is None or fresh:
-                    stack.close()
-                    worker = stack.enter_context(
-                        Worker({**row.target.env, **row.case.workload.environment()})
-                    )
-                # After a failure the driver's state is unknown.
-                if not self._visit(worker, row, fresh) or row.case.workload.isolated:
-                    worker = None
-                self.on_result()
+        reusable = False
+        for row in rows:
+            self._report(row)
+            isolated = row.case.workload.isolated
+            fresh = isolated or not reusable
+            worker = self._worker if self._worker and not fresh else self._next_worker(row)
+            # After a failure the driver's state is unknown.
+            reusable = self._visit(worker, row, fresh) and not isolated
+            self.on_result()
+
+    def _next_worker(self, row: Row) -> Worker:
+        """It imports while the last one's driver shuts down, and opens no device until that has ended."""
+        with self._worker or nullcontext():
+            self._worker = Worker({**row.target.env, **row.case.workload.environment()})
+            self._worker.preload(observe.__module__)
+        return self._worker
 
     def _visit(self, worker: Worker, row: Row, fresh: bool) -> bool:
         workload, effort, began = row.case.workload, self.effort, time.monotonic()

@@ -83,6 +83,10 @@ class Worker:
     def start(self, function: Callable[..., object], *args: object) -> None:
         self._send(("call", (function, args)))
 
+    def preload(self, module: str) -> None:
+        """Have it import a module ahead of its next call. There is no answer."""
+        self._send(("import", module))
+
     def post(self, note: object) -> None:
         """The running function gets this from `child.take`."""
         self._send(("note", note))

@@ -2,6 +2,8 @@ import json
 
 from devices import require
 
+from crunchmark.api.results import load
+
 MINE = """\
 from crunchmark.api.authoring import GFLOPS, F32, Workload
 
@@ -25,3 +27,41 @@ def test_a_mistake_names_its_line_and_an_unlisted_api_is_unsupported(cli, tmp_pa
     }
     assert results["cpu"]["reason"].endswith("(mine.py, line 4)")
     assert results["opencl"]["status"] == "unsupported"
+
+
+ODD = """\
+import os, time
+import numpy as np
+from crunchmark.api.authoring import GFLOPS, Job, Workload
+
+def prepare(setup):
+    details = {"norm": np.float32(0.5), "none": None, "shape": [2, 3], "nan": np.nan}
+    details["library"] = os.path.expanduser("~/lib/x.so")
+    score = {"numpy": lambda: np.float32(2), "huge": lambda: 1e20}.get(setup.params["kind"])
+    return Job(launch=lambda n: time.sleep(n / 1000), work=np.float32(9), check=None, score=score,
+               details=details, blocking=True, arithmetic=("f32", np.float32(9), np.float32(4)))
+
+def knobs(device, params):
+    return {"tile": [(8, 8)] if params["kind"] == "tuple" else [np.int64(8)]}
+
+WORKLOADS = [Workload(name="odd", summary="", unit=GFLOPS, prepare=prepare, knobs=knobs,
+                      params={"kind": ["timed", "numpy", "huge", "tuple"]})]
+"""
+ODD_DETAILS = {"norm": 0.5, "shape": "[2, 3]", "nan": "nan", "library": "~/lib/x.so"}
+
+
+def test_whatever_a_workload_reports_the_file_opens(cli, tmp_path):
+    (tmp_path / "odd.py").write_text(ODD)
+    assert cli("run", "odd.py", "--device", "cpu", "--quick", "-o", "r.json").returncode == 3
+    results = load(tmp_path / "r.json")[0].results
+    assert [each.status for each in results] == ["ok", "ok", "failed", "failed"]
+    assert (results[1].details, results[1].knobs, results[1].samples[0][0]) == (ODD_DETAILS, {"tile": 8}, 2)
+    assert "1e+20 is not a positive number from" in results[2].reason
+    assert "a knob's value must be" in results[3].reason
+
+
+def test_so_does_a_co_runs(cli, tmp_path):
+    (tmp_path / "odd.py").write_text(ODD)
+    done = cli("corun", "odd.py:kind=timed", "--device", "cpu", "--quick", "-o", "r.json")
+    assert done.returncode == 0, done.stderr
+    assert ODD_DETAILS.items() <= load(tmp_path / "r.json")[0].results[0].details.items()

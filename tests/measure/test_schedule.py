@@ -29,7 +29,7 @@ def bad_day(tmp_path_factory):
         ("killed", "failed", "for want of memory"),
         ("latin-1", "unsupported", "no caf"),
         ("bug", "failed", "KeyError"),
-        ("nonsense", "failed", "not all positive"),
+        ("nonsense", "failed", "nan is not a positive number"),
         ("unable", "unsupported", "no such unit"),
         ("mistaken", "wrong", "3 values differ"),
         ("optimised-away", "wrong", "twice the work"),

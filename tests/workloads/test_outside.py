@@ -31,6 +31,13 @@ def _own_path(monkeypatch):
         (declaring("rc5"), "name: rc5 is taken"),
         (declaring(more="suite='core'"), "mine: the suite core is built in"),
         (declaring(more="params={'n': 5}"), r"mine: params\['n'\] must be a list"),
+        (declaring(more="params={'n': [float('nan')]}"), r"mine: params\['n'\] must be a list"),
+        (declaring(more="params={'n': [5]}, defaults=[{'n': None}]"), "mine: the values in defaults"),
+        (declaring(more="revision='2'"), "mine: revision must be a whole number"),
+        (declaring(more="suite=['a']"), "mine: suite must be one name"),
+        (declaring().replace("GBPS", "Unit('it/s', better='high')"), "line 2: ValueError: a Unit takes"),
+        (declaring().replace("GBPS", "'it/s'"), "mine: unit must be a Unit"),
+        (declaring().replace("GBPS", "lambda params: 'it/s'"), "mine: unit must be a Unit"),
         (declaring() + "WORKLOADS *= 2", "mine: two workloads"),
     ],
 )

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
-from crunchmark.errors import Failed, Skipped, Wrong
+from crunchmark.errors import Skipped, Wrong
 from crunchmark.kernel import TYPES
 from crunchmark.machine.processor import is_virtual
 from crunchmark.machine.sensors import Metered, Sensors, open_sensors
-from crunchmark.measure import child
+from crunchmark.measure import child, storable
 from crunchmark.measure.effort import Effort
 from crunchmark.measure.host import HostCpu
 from crunchmark.measure.targets import Target
@@ -82,15 +82,14 @@ def observe(request: Request) -> Observation:
         else:
             _time(Timer(device, job), unit, request, seen)
         seen.verified, seen.input = job.check is not None, job.input
-        seen.details = job.details | seen.details
+        seen.details = storable.details(job.details | seen.details)
         if job.arithmetic:
             dtype, operations, size = job.arithmetic
             per_second = 1 / unit.value(job.work, 1) if unit.better == "higher" else unit.value(job.work, 1)
             seen.arithmetic = Arithmetic(
-                dtype=dtype, operations=operations * per_second, bytes=size * per_second
+                dtype=dtype, operations=float(operations * per_second), bytes=float(size * per_second)
             )
-    if not all(0 < sample < math.inf for sample in seen.samples):
-        raise Failed(f"the scores {seen.samples} are not all positive numbers")
+    seen.samples = [storable.sample(each) for each in seen.samples]
     return seen
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from crunchmark.backends import cache
 from crunchmark.errors import Unsupported
+from crunchmark.measure import storable
 from crunchmark.measure.timing import Timer
 from crunchmark.results.model import Params, Scalar
 from crunchmark.workloads.base import Job, Setup
@@ -59,7 +60,8 @@ def prepared(device: Device, case: Case, knobs: Params, seed: int = 0) -> Iterat
 def tuned(device: Device, case: Case, memory: Memory = "use") -> Params:
     if case.workload.knobs is None:
         return {}
-    space = {name: list(values) for name, values in case.workload.knobs(device, case.params).items()}
+    offered = case.workload.knobs(device, case.params)
+    space = {name: [*map(storable.knob, values)] for name, values in offered.items()}
     identity = replace(device.spec, index=0, uuid=None, pci=None)  # like cards share a choice
     key = (
         case.entry.name,

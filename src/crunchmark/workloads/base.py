@@ -26,6 +26,10 @@ class Unit:
     scale: float = 1.0
     better: Literal["higher", "lower"] = "higher"
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or self.better not in ("higher", "lower"):
+            raise ValueError('a Unit takes a name, a scale, and "higher" or "lower"')
+
     def value(self, work: float, seconds: float) -> float:
         return (work / seconds if self.better == "higher" else seconds / work) / self.scale
 

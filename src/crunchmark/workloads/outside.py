@@ -1,6 +1,7 @@
 """Users' own workloads: a Python file, a TOML profile, or an installed package's entry point."""
 
 import contextlib
+import math
 import re
 import sys
 import traceback
@@ -74,10 +75,28 @@ def _declared(origin: str, load: Callable[[], object]) -> list[Workload]:
 def _mistake(workload: Workload) -> str | None:
     if not (isinstance(workload.name, str) and re.fullmatch(toml_files.NAME, workload.name)):
         return f"the name {toml_files.NAME_RULE}"
-    if not (isinstance(workload.unit, Unit) or callable(workload.unit)):
-        return 'unit must be a Unit, such as GBPS or Unit("frames/s")'
+    if type(workload.revision) is not int:
+        return "revision must be a whole number"
+    if not isinstance(workload.suite, str | None):
+        return "suite must be one name"
     for name, values in workload.params.items():
         listed = isinstance(values, Sequence) and not isinstance(values, str) and len(values) > 0
-        if not (listed and all(type(value) in (str, int, float, bool) for value in values)):
+        if not (listed and all(map(_is_storable, values))):
             return f"params[{name!r}] must be a list of strings, numbers or booleans"
-    return None
+    if not all(_is_storable(value) for case in workload.defaults or () for value in case.values()):
+        return "the values in defaults must be strings, numbers or booleans"
+    return None if _has_units(workload) else 'unit must be a Unit, such as GBPS or Unit("frames/s")'
+
+
+def _has_units(workload: Workload) -> bool:
+    """`unit` may be a function of the parameters."""
+    try:
+        return isinstance(workload.unit, Unit) or all(
+            isinstance(workload.unit_of(params), Unit) for params in workload.cases()
+        )
+    except Exception:
+        return False
+
+
+def _is_storable(value: object) -> bool:
+    return math.isfinite(value) if type(value) is float else type(value) in (str, int, bool)

@@ -12,7 +12,7 @@ from random import getrandbits
 from typing import TYPE_CHECKING
 
 from crunchmark.errors import CaseError, Skipped, Unsupported
-from crunchmark.measure import child
+from crunchmark.measure import child, storable
 from crunchmark.measure.host import HostCpu
 from crunchmark.measure.targets import Target
 from crunchmark.measure.timing import Timer
@@ -168,12 +168,14 @@ def _count(held: Held, load: Load, mode: str, end: float, longest: float) -> Str
             done.append(finished)
     wall = time.perf_counter() - began
     seconds = wall if job.blocking else steady_seconds(done, wall)
+    unit = load.case.workload.unit_of(load.case.params)
+    waited = feeder.mode if mode == "auto" and held.device.queued else None
     return Stretch(
-        rate=load.case.workload.unit_of(load.case.params).value(sum(counts) * job.work, seconds),
+        rate=storable.sample(unit.value(sum(counts) * job.work, seconds)),
         host_cpu=host.cores,
         verified=job.check is not None,
         input=job.input,
-        details=job.details | ({"waited": feeder.mode} if mode == "auto" and held.device.queued else {}),
+        details=storable.details({**job.details, "waited": waited}),
     )
 
 

@@ -151,3 +151,24 @@ def test_runs_are_selected_and_renamed_by_name_or_position():
     assert [each.name for each in selection.select(runs, ["b", "a"], {"3": "c"})] == ["b", "a", "c"]
     with pytest.raises(BadInput, match="1 'a', 2 'b', 3 'a'"):
         selection.select(runs, ["4"])
+
+
+def test_a_noisy_row_hides_no_loss_in_a_steady_one():
+    old = [run("old", around(100), around(level, "noisy")) for level in (50, 60, 40)]
+    new = run("new", around(85), around(42, "noisy"))
+    comparison = compare([*old, new])
+    assert comparison.floor > 0.4
+    assert [row.verdict for row in comparison.contrasts[0].rows] == ["worse", "same"]
+    assert judge(compare([*old, new], threshold=0.2)).outcome == "pass"
+    assert judge(compare([*old, run("new", around(96), around(50, "noisy"))])).outcome == "pass"
+
+
+def test_a_whole_number_matches_however_it_is_spelled():
+    assert outcome(around(100, params={"scale": 1}), around(80, params={"scale": 1.0}))[0] == "worse"
+
+
+def test_two_runs_of_a_fleet_are_not_pooled():
+    runs = [run(node, around(level), node=node) for level in (100, 50) for node in "ab"]
+    with pytest.raises(BadInput, match="--run a --rename 3=later"):
+        compare(runs)
+    assert judge(compare(selection.select(runs, ["a"], {"3": "later"}))).outcome == "regression"

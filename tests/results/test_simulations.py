@@ -22,10 +22,10 @@ def heavy_tailed(dice):
     return dice.gauss(0, 0.01) / math.sqrt(dice.gammavariate(1.5, 2))
 
 
-def simulated(dice, name, noise, first_sample, loss=0.0):
+def simulated(dice, name, noise, first_sample, drift, loss=0.0):
     results = []
     for row in range(ROWS):
-        level = 100 * math.exp(dice.gauss(0, DRIFT)) * (1 - loss if row == 0 else 1)
+        level = 100 * math.exp(dice.gauss(0, drift(row))) * (1 - loss if row == 0 else 1)
         medians = [level * math.exp(noise(dice)) for _ in range(PROCESSES)]
         samples = [[median * 0.999, median, median * 1.001] for median in medians]
         samples[0][0] *= first_sample
@@ -33,14 +33,14 @@ def simulated(dice, name, noise, first_sample, loss=0.0):
     return run(name, *results)
 
 
-def rates(noise, first_sample=1.0, baselines=1):
+def rates(noise, first_sample=1.0, baselines=1, drift=lambda row: DRIFT):
     """How often the gate fails an unchanged run, and how often it calls a 10% loss in one row worse."""
     dice = random.Random(1)
     alarms = catches = 0
     for _ in range(TRIALS):
-        old = [simulated(dice, "old", noise, first_sample) for _ in range(baselines)]
-        unchanged = simulated(dice, "unchanged", noise, first_sample)
-        slower = simulated(dice, "slower", noise, first_sample, loss=0.1)
+        old = [simulated(dice, "old", noise, first_sample, drift) for _ in range(baselines)]
+        unchanged = simulated(dice, "unchanged", noise, first_sample, drift)
+        slower = simulated(dice, "slower", noise, first_sample, drift, loss=0.1)
         objections = judge(compare([*old, unchanged, slower])).objections
         alarms += any(each.run == "unchanged" for each in objections)
         caught = [each.row for each in objections if each.run == "slower" and each.outcome == "regression"]
@@ -57,6 +57,12 @@ def rates(noise, first_sample=1.0, baselines=1):
         pytest.param({"noise": normal(0.03)}, 0.08, 0.5, id="3% noise"),
         pytest.param({"noise": heavy_tailed}, 0.05, 0.95, id="heavy tails"),
         pytest.param({"noise": normal(0.01), "first_sample": 1 / 34}, 0.05, 0.95, id="slow first sample"),
+        pytest.param(
+            {"noise": normal(0.01), "baselines": 5, "drift": lambda row: 0.08 if row % 2 else 0.005},
+            0.15,
+            0.9,
+            id="half the rows drift by 8%",
+        ),
         *(
             pytest.param({"noise": normal(0.01), "baselines": count}, 0.05, 0.95, id=f"{count} baselines")
             for count in (2, 3, 4, 5)

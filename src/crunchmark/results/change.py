@@ -52,6 +52,19 @@ def holm_cutoff(p_values: Iterable[float]) -> float:
     return cutoff
 
 
+def drift_p(repeats: Sequence[Sequence[float]], after: Sequence[float]) -> float:
+    """The chance that one more repeat of a row lies as far from the others. Each is a run's logarithms."""
+    if len(repeats) < 2 or min(map(len, repeats)) < 2:
+        return 1
+    levels = [fmean(logs) for logs in repeats]
+    # A few runs can agree by chance, but runs cannot truly agree better than their processes allow.
+    spread = max(variance(levels), fmean(variance(logs) / len(logs) for logs in repeats))
+    difference = fmean(after) - fmean(levels)
+    if spread == 0:
+        return 0 if difference else 1
+    return student.two_sided_p(difference / math.sqrt(spread * (1 + 1 / len(levels))), len(levels) - 1)
+
+
 def pooled_drift(rows: Iterable[Sequence[float]]) -> float | None:
     """The standard deviation between repeated runs, from each row's logarithm in every run."""
     repeated = [logs for logs in rows if len(logs) > 1]

@@ -1,5 +1,6 @@
 """Compare runs with the first, and with the repeats that share its name."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
@@ -59,8 +60,10 @@ def compare(runs: Sequence[Run], threshold: float | None = None, *, any_device: 
     baseline = matching.baseline_rows(repeats)
     drift = _drift(baseline)
     floor = DEFAULT_FLOOR if drift is None else LEAST_FLOOR + DRIFTS_IN_FLOOR * drift
-    floor = floor if threshold is None else threshold
-    judged = [judge_rows(matching.pairs(baseline, run, any_device=any_device), floor) for run in others]
+    floor, steady = (floor, DEFAULT_FLOOR) if threshold is None else (threshold, threshold)
+    judged = [
+        judge_rows(matching.pairs(baseline, run, any_device=any_device), floor, steady) for run in others
+    ]
     if not any(_has_common_score(row) for rows in judged for row in rows):
         raise NothingToCompare(
             f"nothing to compare: no other run shares a scored row with '{runs[0].name}'; "
@@ -100,7 +103,15 @@ def _sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
             f"nothing to compare: every run is named '{name}', so all are repeats of the baseline; "
             f"name one apart with --rename {len(runs)}=NAME"
         )
-    return [run for run in runs if run.name == name], others
+    repeats = [run for run in runs if run.name == name]
+    nodes = [run.name for run in others if run.node]
+    if runs[0].node and len(repeats) > 1 and len(set(nodes)) < len(nodes):
+        later = max(place for place, run in enumerate(runs, 1) if run.name == name)
+        raise NothingToCompare(
+            "nothing to compare: these are several runs of a fleet, and a node's later run would count as a "
+            f"repeat of its first; compare one node, with --run {shlex.quote(name)} --rename {later}=later"
+        )
+    return repeats, others
 
 
 def _drift(baseline: dict[Key, list[Result]]) -> float | None:

@@ -220,7 +220,7 @@ def _groups(runs: Sequence[Run]) -> list[Group]:
                 kind = kinds[result.device]
                 if counts[kind] < _OWN_KIND <= counts[commonest[kind.name]]:
                     kind = commonest[kind.name]
-                row = (result.workload, rows.params_text(result), result.api, rows.variant(result))
+                row = (result.workload, rows.params_key(result.params), result.api, rows.variant(result))
                 members[kind, row, tuple(matching.terms(result).values())].append(member)
     return [Group(key[0], found) for key, found in members.items()]
 

@@ -25,6 +25,12 @@ def format_params(params: Params) -> str:
     return ",".join(f"{name}={_format_scalar(value)}" for name, value in sorted(params.items()))
 
 
+def params_key(params: Params) -> str:
+    """The same for 1 and 1.0, which tools such as jq do not keep apart."""
+    whole = {n: int(value) for n, value in params.items() if isinstance(value, float) and value.is_integer()}
+    return format_params(params | whole)
+
+
 def _format_scalar(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -53,7 +59,7 @@ def keyed(results: Iterable[Result]) -> dict[Key, Result]:
     rows: dict[Key, Result] = {}
     seen: Counter[Key] = Counter()
     for result in results:
-        key = Key(result.workload, params_text(result), result.device, result.api, variant(result))
+        key = Key(result.workload, params_key(result.params), result.device, result.api, variant(result))
         rows[key._replace(repeat=seen[key])] = result
         seen[key] += 1
     return rows

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crunchmark.results import stats
-from crunchmark.results.change import Change, holm_cutoff, welch
+from crunchmark.results.change import SIGNIFICANCE, Change, drift_p, holm_cutoff, welch
 from crunchmark.results.matching import Pair, obstacle
 from crunchmark.results.model import Result
 from crunchmark.results.rows import Key
@@ -17,6 +17,7 @@ Verdict = Literal["better", "worse", "same", "inconclusive", "missing", "incompa
 
 ENOUGH_PROCESSES = 5
 PRACTICAL_PROCESSES = 100
+_STEADY = "inside the floor that noisier rows have set, but far beyond its own drift"
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -26,7 +27,7 @@ class Row(Struct, frozen=True, kw_only=True):
     after: Result | None
     verdict: Verdict
     note: str = ""
-    """Why there is no ratio, or what would settle an inconclusive row."""
+    """Why there is no ratio, what would settle an inconclusive row, or why a lower floor applied."""
     baseline_value: float | None = None
     value: float | None = None
     ratio: float | None = None
@@ -49,10 +50,21 @@ class Row(Struct, frozen=True, kw_only=True):
         return any(side is not None and side.status == "ok" for side in (self.before, self.after))
 
 
-def judge_rows(pairs: Sequence[Pair], floor: float) -> list[Row]:
-    measured = [_measure(pair) for pair in pairs if _was_attempted(pair)]
-    cutoff = holm_cutoff(change.p for _, change in measured if change)
-    return [_decide(row, change, floor, cutoff) if change else row for row, change in measured]
+def judge_rows(pairs: Sequence[Pair], floor: float, steady_floor: float) -> list[Row]:
+    """A change that a row's own drift cannot explain need pass only `steady_floor`, if that is lower."""
+    measured = [(pair, *_measure(pair)) for pair in pairs if _was_attempted(pair)]
+    cutoff = holm_cutoff(change.p for *_, change in measured if change)
+
+    def decided(pair: Pair, row: Row, change: Change) -> Row:
+        assert pair.after and row.ratio
+        if steady_floor < abs(row.ratio - 1) <= floor:
+            repeats = [stats.process_logs(result) for result in pair.before]
+            if drift_p(repeats, stats.process_logs(pair.after)) < SIGNIFICANCE / len(measured):
+                strict = _decide(row, change, steady_floor, cutoff)
+                return replace(strict, note=strict.note or _STEADY)
+        return _decide(row, change, floor, cutoff)
+
+    return [decided(pair, row, change) if change else row for pair, row, change in measured]
 
 
 def _was_attempted(pair: Pair) -> bool:

@@ -60,7 +60,7 @@ def by_row(entries: Iterable[Entry]) -> list[list[Entry]]:
     for entry in entries:
         result = entry.result
         arguments = result.imported.test.get("Arguments") if result.imported else None
-        identity = (result.workload, rows.params_text(result), arguments, result.device, result.unit)
+        identity = (result.workload, rows.params_key(result.params), arguments, result.device, result.unit)
         found[identity, result.better, result.sharing is None].append(entry)
     return list(found.values())
 

@@ -25,6 +25,15 @@ def data_folder() -> Path:
     return Path(os.environ.get("CRUNCHMARK_DATA") or platformdirs.user_data_dir("crunchmark"))
 
 
+def file_path(typed: str | Path) -> Path:
+    """A file to write. `Path` alone would take `out/` for a file named `out`."""
+    if typed == "-":
+        raise BadInput("-: give a file; only `crunchmark export` writes to standard output")
+    if str(typed).endswith(("/", os.sep)):
+        raise BadInput(f"{typed} names a folder; add a file's name")
+    return Path(typed)
+
+
 def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Write `path` so that a reader, or a crash, sees the old content or the new and nothing between."""
     if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout, must not be replaced

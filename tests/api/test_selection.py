@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from results_examples import SOLVER, composite
 
 from crunchmark.api.selection import select
 from crunchmark.errors import BadInput
@@ -85,3 +86,9 @@ def test_a_workload_file_that_the_user_names_can_be_repeated_with_its_listed_val
 def test_a_parameter_that_ends_like_a_result_file_is_none():
     with pytest.raises(BadInput, match="nearest are onnx"):
         select("onxx:model=a.json")
+
+
+def test_an_imported_result_says_why_it_cannot_be_repeated(tmp_path):
+    (tmp_path / "composite.xml").write_text(composite((SOLVER, [("a", "2", "1:2:3")])))
+    with pytest.raises(BadInput, match="Solver is from Phoronix Test Suite's format"):
+        select(tmp_path / "composite.xml")

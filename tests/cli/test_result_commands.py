@@ -114,3 +114,16 @@ def test_saved_results_are_listed_and_named(cli):
 def test_compare_repeats_a_runs_warnings(cli, tmp_path):
     file.write(tmp_path / "busy.json", [run("busy", around(80), warnings=["Other programs were busy."])])
     assert "busy: Other programs were busy." in cli("compare", "old.json", "busy.json").stdout
+
+
+@pytest.mark.parametrize("arguments", ["merge -o -", "merge -o new/", "export --to csv -o new/"])
+def test_what_names_no_file_becomes_none(cli, tmp_path, arguments):
+    before = set(tmp_path.iterdir())
+    assert cli(*arguments.split(), "old.json").returncode == 2
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_either_name_of_a_renaming_may_hold_an_equals_sign(cli, tmp_path):
+    file.write(tmp_path / "ab.json", [run("a: X=1", around(1)), run("b: X=2", around(1))])
+    cli("merge", "ab.json", "--rename", "a: X=1=one", "--rename", "2=Y=2", "-o", "new.json")
+    assert [each.name for each in api.load(tmp_path / "new.json")] == ["one", "Y=2"]

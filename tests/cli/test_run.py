@@ -53,6 +53,8 @@ def test_five_processes_give_an_interval_and_the_result_can_be_repeated(cli, tmp
         (["-o", "taken.json", "--resume"], "taken.json"),
         (["-o", "taken.json/run.json"], "taken.json"),
         (["-o", "."], "."),
+        (["-o", "new/"], "new/ names a folder"),
+        (["-o", "-"], "give a file"),
     ],
 )
 def test_bad_input_is_refused_before_measuring(cli, tmp_path, args, message):

@@ -17,6 +17,7 @@ GOOD = {
     "change",
     [
         {"start": "C90C0353C0D4E1FE85"},
+        {"count": 1024},
         {"start": "0XC9:0C0353C0:D4E1FE85"},
         {"iv": " 07 ce 59 1f\t86\u00a014 9a 41\r\n"},
         {"iv": "0x07 0xCE 0x59 0x1f 0x86 0x14 0x9a 0x41"},

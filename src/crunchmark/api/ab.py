@@ -8,6 +8,7 @@ from pathlib import Path
 from crunchmark.api.arguments import Texts, choice_of, texts
 from crunchmark.api.run import OnProgress, Selection, cases_of, effort_of
 from crunchmark.errors import BadInput
+from crunchmark.machine.cpu import topology
 from crunchmark.machine.privacy import scrub
 from crunchmark.measure import session
 from crunchmark.measure.output import Outcome, Output
@@ -19,6 +20,8 @@ from crunchmark.results.model import Run
 FLOOR = 0.02
 """Lower than between two runs, which drift apart."""
 _OPTIONS = ("threads", "api", "device", "isa")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+"""Workloads set these from the run's threads, so by themselves they would change nothing."""
 
 
 def ab(
@@ -42,7 +45,7 @@ def ab(
     sides = {side: _apply(side, settings, choice_of(choice)) for side, settings in (("a", a), ("b", b))}
     destination = Output(output, store.default_name(), force=force)
     plans = [
-        session.plan(cases, own, level, scrub(f"{side}: {' '.join(settings) or 'defaults'}"), env)
+        session.plan(cases, own, level, scrub(f"{side}: {' '.join(settings) or 'defaults'}"), env, "ab")
         for (side, (own, env)), settings in zip(sides.items(), (a, b), strict=True)
     ]
     session.measure(plans, level, output=destination, on_progress=on_progress)
@@ -74,4 +77,7 @@ def _apply(side: str, settings: Sequence[str], choice: Choice) -> tuple[Choice, 
             choice = replace(choice, threads=int(value))
         else:
             choice = replace(choice, **({"devices": [value]} if name == "device" else {name: value}))
+    counts = [int(env[name]) for name in _THREAD_VARIABLES if env.get(name, "").isdecimal()]
+    if counts and not any(setting.startswith("threads=") for setting in settings):
+        choice = replace(choice, threads=min(*counts, topology().usable) or None)
     return choice, env

@@ -66,13 +66,13 @@ def render(runs: Sequence[Run], to: str) -> bytes:
 def export(runs: Sequence[Run], to: str, path: str | Path, *, force: bool = False) -> None:
     """Write `render`'s output. If that fails, a file already at `path` stays as it was."""
     _refuse_existing(path, force)
-    storage.save(Path(path), render(runs, to))
+    storage.save(storage.file_path(path), render(runs, to))
 
 
 def merge(runs: Sequence[Run], path: str | Path, *, force: bool = False) -> None:
     """Write runs to one result file. Runs that share a name all keep it, and compare as repeats."""
     _refuse_existing(path, force)
-    file.write(Path(path), runs)
+    file.write(storage.file_path(path), runs)
 
 
 def _refuse_existing(path: str | Path, force: bool) -> None:

@@ -57,11 +57,11 @@ def run(
         places = [place for place, each in enumerate(earlier) if name in (None, each.name)]
         if not places:
             raise BadInput(f"--resume: {destination.path} has no run named '{name}'; leave --name out")
-        plan, before, after = (
-            session.resumed(plan, earlier[places[-1]]),
-            earlier[: places[-1]],
-            earlier[places[-1] + 1 :],
-        )
+        before, own, after = earlier[: places[-1]], earlier[places[-1]], earlier[places[-1] + 1 :]
+        if own.node or own.settings.get("command") == "ab":
+            maker = "fleet" if own.node else "ab"
+            raise BadInput(f"--resume: '{own.name}' is a run of `crunchmark {maker}`; choose another file")
+        plan = session.resumed(plan, own)
     session.measure(
         [plan],
         level,

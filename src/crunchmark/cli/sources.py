@@ -8,6 +8,8 @@ import click
 
 from crunchmark.api.results import load
 from crunchmark.errors import BadInput
+from crunchmark.results import selection
+from crunchmark.results.model import Run
 
 
 def reads_runs(command: Callable[..., int | None]) -> Callable[..., int | None]:
@@ -20,13 +22,18 @@ def reads_runs(command: Callable[..., int | None]) -> Callable[..., int | None]:
     def loading(
         files: tuple[str, ...], select: tuple[str, ...], rename: tuple[str, ...], **options: Any
     ) -> int | None:
-        return command(load(*files, select=select, rename=dict(map(_renaming, rename))), **options)
+        runs = load(*files)
+        names = dict(_renaming(text, runs) for text in rename)
+        return command(selection.select(runs, select, names), **options)
 
     return loading
 
 
-def _renaming(text: str) -> tuple[str, str]:
-    old, _, new = text.partition("=")
+def _renaming(text: str, runs: list[Run]) -> tuple[str, str]:
+    """Either name may hold a `=`, as those of `ab` do."""
+    known = [run.name for run in runs if text.startswith(f"{run.name}=")]
+    old = max(known, key=len, default=text.partition("=")[0])
+    new = text[len(old) + 1 :]
     if not (old and new and new.isprintable()):
         raise BadInput(f"--rename {text}: expected RUN=NAME, such as 2=after")
     return old, new

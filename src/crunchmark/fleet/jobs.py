@@ -17,7 +17,7 @@ from crunchmark.measure.output import Outcome, Output
 from crunchmark.measure.schedule import Progress
 from crunchmark.measure.targets import Choice
 from crunchmark.results.model import NATIVE_ISA, Result, Run, Series
-from crunchmark.results.rows import format_params
+from crunchmark.results.rows import params_key
 from crunchmark.workloads.catalog import Case
 
 _REPORTS_A_SECOND = 50  # from the whole fleet
@@ -88,8 +88,8 @@ class RunJob:
         return {"effort": self.effort.name, "threads": self.choice.threads, "isa": isa}
 
     def lacks(self, earlier: Run) -> bool:
-        held = {(result.workload, format_params(result.params)) for result in earlier.results}
-        return any((case.entry.name, format_params(case.params)) not in held for case in self.cases)
+        held = {(result.workload, params_key(result.params)) for result in earlier.results}
+        return any((case.entry.name, params_key(case.recorded_params)) not in held for case in self.cases)
 
     def resumes(self, earlier: Run) -> bool:
         return True  # only the node knows its devices, and so its rows

@@ -44,12 +44,10 @@ class Output:
     ) -> None:
         if resume and (force or path is None):
             raise BadInput("--resume needs -o FILE, and cannot go with --force")
-        if path == "-":
-            raise BadInput("-o -: give a file; `crunchmark export FILE --to json` then prints it")
         if name.encode(errors="replace").decode() != name:
             raise BadInput(f"--name {name}: not text in this locale; use ASCII, or a UTF-8 locale")
         self._chosen = path is not None
-        self.path, self._notice = _default_path(name) if path is None else (Path(path), None)
+        self.path, self._notice = _default_path(name) if path is None else (storage.file_path(path), None)
         self._version = _version(self.path)
         if self._version and not (force or resume):
             raise BadInput(f"{self.path} exists; choose another path, or give --force to replace it")

@@ -57,6 +57,10 @@ class Row:
 
     def add(self, seen: Observation) -> None:
         old, self.latest = self.result or self._blank(), seen
+        if old.samples and old.input != seen.input:
+            self.cut_short = True
+            self.lacks_processes("its input has changed since the first ones; measure it into a new file.")
+            return
         standing = [each for each in old.warnings if not each.startswith(_TOO_FEW)]  # it has been resumed
 
         def mean(earlier: float | None, new: float | None) -> float | None:
@@ -96,7 +100,7 @@ class Row:
         unit = workload.unit_of(self.case.params)
         return Result(
             workload=workload.name,
-            params=self.case.params,
+            params=self.case.recorded_params,
             revision=workload.revision,
             device=self.target.device,
             api=self.target.spec.api,
@@ -170,7 +174,7 @@ class Schedule:
             return error.status in ("unsupported", "skipped")
         row.add(seen)
         row.seconds.append(time.monotonic() - began - seen.once_seconds)
-        if not row.remaining(effort) and row.processes < effort.processes:
+        if not (row.cut_short or row.remaining(effort)) and row.processes < effort.processes:
             row.lacks_processes(
                 f"only {row.processes} of {effort.processes} fit the budget of "
                 f"{effort.case_seconds:g} s a case: raise it with --budget."

@@ -77,7 +77,9 @@ def repeat(runs: Sequence[Run], named: Sequence[Entry] = ()) -> tuple[list[Case]
 
 def _repeated(result: Result, known: dict[str, Entry]) -> list[Case]:
     entry = known.get(result.workload) or catalog.plugins().entries.get(result.workload)
-    if entry is None or result.sharing or result.imported:
+    if result.imported:
+        raise BadInput(f"{result.workload} is from Phoronix Test Suite's format, which names no case to run")
+    if entry is None or result.sharing:
         raise BadInput(f"{result.workload} is no workload of `crunchmark run` here")
     workload = entry.workload
     values = {name: _value(workload, name, str(value)) for name, value in result.params.items()}
@@ -105,13 +107,21 @@ def _cases_of(selector: str, within: tuple[Suite, ...]) -> list[Case]:
     fitting = [entry for entry in members if given.keys() <= entry.workload.params.keys()]
     for entry in fitting or members:
         try:
-            values = {key: _value(entry.workload, key, text) for key, text in given.items()}
+            texts = _beside(within[-1], entry.workload, given) if within else given
+            values = {key: _value(entry.workload, key, text) for key, text in texts.items()}
             cases += _narrowed(entry, members[entry], values)
         except BadInput as refusal:
             refusals.append(refusal)
     if not cases:
         raise refusals[0]
     return cases
+
+
+def _beside(suite: Suite, workload: Workload, given: dict[str, str]) -> dict[str, str]:
+    """A value that names no file in the suite's folder stays as it is: it may be a model's id."""
+    own = (key for key in workload.path_params if key in given and given[key] not in workload.params[key])
+    paths = {key: suite.path.parent / given[key] for key in own}
+    return given | {key: str(path) for key, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
 
 
 def _members(name: str, within: tuple[Suite, ...]) -> Members:
@@ -182,7 +192,7 @@ def _value(workload: Workload, name: str, text: str) -> Scalar:
         )
     listed = workload.params[name]
     for value in sorted(listed, key=lambda value: str(value) != text):
-        if str(value).lower() == text.lower():
+        if text.lower() in (str(value).lower(), str(catalog.recorded(value)).lower()):
             return value
     if name not in workload.open_params:
         raise BadInput(f"{workload.name}: {name}={text} is not one of {', '.join(map(str, listed))}")

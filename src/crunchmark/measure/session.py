@@ -16,7 +16,7 @@ from crunchmark.measure.schedule import Progress, Row, Schedule
 from crunchmark.measure.targets import Choice, find_targets
 from crunchmark.measure.tuning import Memory, tuning_memory
 from crunchmark.results.model import Params, Result, Run
-from crunchmark.results.rows import format_params
+from crunchmark.results.rows import params_key
 from crunchmark.workloads.catalog import Case
 
 
@@ -37,7 +37,12 @@ class Plan:
 
 
 def plan(
-    cases: Sequence[Case], choice: Choice, effort: Effort, name: str | None, env: dict[str, str] | None = None
+    cases: Sequence[Case],
+    choice: Choice,
+    effort: Effort,
+    name: str | None,
+    env: dict[str, str] | None = None,
+    command: str | None = None,
 ) -> Plan:
     inventory, targets = find_targets(choice)
     lanes: dict[str, list[Row]] = {target.label: [] for target in targets}
@@ -45,7 +50,8 @@ def plan(
         own = dataclasses.replace(target.through(case.workload.apis), env={**target.env, **(env or {})})
         if all(row.case != case for row in lanes.setdefault(own.label, [])):
             lanes[own.label].append(Row(case, own))
-    settings: Params = {"effort": effort.name}
+    settings: Params = {"command": command} if command else {}
+    settings["effort"] = effort.name
     if cpu := next((target.spec for target in targets if target.spec.is_cpu), None):
         settings |= {"threads": cpu.units or 1} | ({"isa": choice.isa} if choice.isa else {})
     return Plan(new_run(name, inventory, settings), list(lanes.values()))
@@ -61,16 +67,26 @@ def resumed(fresh: Plan, earlier: Run) -> Plan:
                 "repeat its options on its machine, or choose another file"
             )
     rows = {
-        (row.case.entry.name, format_params(row.case.params), row.target.device, row.target.spec.api): row
+        (
+            row.case.entry.name,
+            params_key(row.case.recorded_params),
+            row.target.device,
+            row.target.spec.api,
+        ): row
         for lane in fresh.lanes
         for row in lane
     }
     kept = []
     for result in earlier.results:
-        row = rows.get((result.workload, format_params(result.params), result.device, result.api))
-        if row is None or row.result or result.sharing or result.revision != row.case.workload.revision:
+        row = rows.get((result.workload, params_key(result.params), result.device, result.api))
+        if row is None or row.result or result.sharing:
             kept.append(result)
         elif result.status not in ("failed", "skipped"):
+            if result.revision != row.case.workload.revision:
+                raise BadInput(
+                    f"--resume: '{earlier.name}' has {result.workload} at revision {result.revision}, and it "
+                    f"is now at {row.case.workload.revision}; choose another file"
+                )
             row.result = result
     new_devices = [
         device for device in fresh.head.devices if device.id not in {d.id for d in earlier.devices}

@@ -11,6 +11,7 @@ from crunchmark.search.coordinator import Coordinator
 from crunchmark.search.crew import Crew, Fault
 from crunchmark.search.ranges import size
 from crunchmark.search.task import Task
+from crunchmark.storage import file_path
 
 _SAVE_SECONDS = 3.5  # this and two reports' intervals stay under the ten seconds that a kill may cost
 _PROGRESS_SECONDS = 0.5
@@ -75,7 +76,7 @@ def run_search(
 
     `start_crew` is told how many keys are left. It is not called for a checkpoint that is finished.
     """
-    file = Checkpoint(None if checkpoint is None else Path(checkpoint), task)
+    file = Checkpoint(None if checkpoint is None else file_path(checkpoint), task)
     with file.held() as state:
         status = _status_of(task, state)
         if status.finished:

@@ -40,14 +40,14 @@ def parse_task(
     iv: str | None = None,
     cipher: str | None = None,
     start: str | None = None,
-    count: str | None = None,
+    count: str | int | None = None,
     challenge: str | None = None,
 ) -> Task:
     """From the command line's options. A challenge's range defaults to all keys from `start` on."""
     texts = {"--plain": plain, "--iv": iv, "--cipher": cipher}
     if challenge is None:
         if missing := [
-            o for o, text in (texts | {"--start": start, "--count": count}).items() if text is None
+            o for o, text in {**texts, "--start": start, "--count": count}.items() if text is None
         ]:
             raise BadInput(f"missing {', '.join(missing)}: give a message and a range, or --challenge rc5-72")
         puzzle = Puzzle(*(_parse_hex(option, text or "", _BLOCK_BYTES) for option, text in texts.items()))
@@ -58,7 +58,7 @@ def parse_task(
     else:
         puzzle = CHALLENGES[challenge.lower()]
     first = 0 if start is None else int.from_bytes(_parse_hex("--start", start, KEY_BYTES), "big")
-    return Task(puzzle, range(first, KEYS if count is None else first + _parse_count(count)))
+    return Task(puzzle, range(first, KEYS if count is None else first + _parse_count(str(count))))
 
 
 def _parse_hex(option: str, text: str, length: int) -> bytes:

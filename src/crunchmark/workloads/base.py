@@ -105,6 +105,8 @@ class Workload:
     """Every parameter, with the values that a selector may give it."""
     open_params: Sequence[str] = ()
     """Parameters that also take unlisted values of their type, such as a path or a size."""
+    path_params: Sequence[str] = ()
+    """Those whose unlisted values name a file, which a suite looks for in its own folder."""
     defaults: Sequence[Params] | None = None
     """The cases that the bare name selects. None: every combination of `params`."""
     knobs: Callable[[Device, Values], Mapping[str, Sequence[Scalar]]] | None = None

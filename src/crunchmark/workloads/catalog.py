@@ -8,7 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from crunchmark.errors import BadInput
-from crunchmark.results.model import Params
+from crunchmark.machine.privacy import scrub
+from crunchmark.results.model import Params, Scalar
 from crunchmark.workloads.base import Workload
 
 DEFAULT_SUITE = "core"
@@ -52,6 +53,10 @@ class Case:
         return self.entry.workload
 
     @property
+    def recorded_params(self) -> Params:
+        return {name: recorded(value) for name, value in self.params.items()}
+
+    @property
     def arguments(self) -> Params:
         """What the workload gets: `params`, with a path's `~` written out."""
         paths = {n: v for n, v in self.params.items() if isinstance(v, str) and v.startswith(f"~{os.sep}")}
@@ -64,6 +69,11 @@ class Plugins:
 
     entries: dict[str, Entry]
     problems: list[str]
+
+
+def recorded(value: Scalar) -> Scalar:
+    """A parameter's value as a result holds it. People share those, so a path names no user."""
+    return scrub(value) if isinstance(value, str) and os.sep in value else value
 
 
 @cache

@@ -43,7 +43,7 @@ class Load:
         unit = workload.unit_of(self.case.params)
         return Result(
             workload=workload.name,
-            params=self.case.params | params,
+            params=self.case.recorded_params | params,
             revision=workload.revision,
             device=self.target.device,
             api=self.target.spec.api,

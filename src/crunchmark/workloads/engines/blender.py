@@ -204,6 +204,7 @@ WORKLOADS = [
         unit=SECONDS,
         params={"scene": (GENERATED, *SCENES), "compute": COMPUTES, "percent": (100,)},
         open_params=["scene", "percent"],
+        path_params=["scene"],
         defaults=[{"scene": scene, "compute": "auto", "percent": 100} for scene in (GENERATED, *SCENES)],
         prepare=prepare,
         assets=_assets,

@@ -264,6 +264,7 @@ WORKLOADS = [
         unit=Unit("Msamples/s"),
         params={"scene": (GENERATED, *SCENES), "seconds": (60, 3)},
         open_params=["scene", "seconds"],
+        path_params=["scene"],
         defaults=[{"scene": name, "seconds": 60 if name in SCENES else 3} for name in (GENERATED, *SCENES)],
         prepare=prepare,
         assets=lambda params: [SCENES[params["scene"]]] if params["scene"] in SCENES else [],

@@ -430,6 +430,7 @@ WORKLOADS = [
         prepare=prepare,
         params={"model": [GENERATED, *ZOO], "executor": ["standard", "parallel"]},
         open_params=["model"],
+        path_params=["model"],
         apis=list(PROVIDERS),
         assets=assets,
         missing=needs("onnxruntime", "onnx"),

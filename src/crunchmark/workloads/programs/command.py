@@ -50,6 +50,7 @@ def workload_of(profile: Profile, here: Path, suite: str | None = None) -> Workl
         unit=Unit(score.unit, better=score.better or "lower"),
         params=params,
         open_params=[name for name, values in params.items() if not isinstance(values[0], bool)],
+        path_params=list(profile.files),
         prepare=partial(_prepare, profile, here),
         assets=downloads,
         apis=() if "gpu" in profile.devices else list(profile.devices),

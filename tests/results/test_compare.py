@@ -172,3 +172,33 @@ def test_two_runs_of_a_fleet_are_not_pooled():
     with pytest.raises(BadInput, match="--run a --rename 3=later"):
         compare(runs)
     assert judge(compare(selection.select(runs, ["a"], {"3": "later"}))).outcome == "regression"
+
+
+def test_a_node_that_was_measured_again_is_not_pooled_either():
+    runs = [run(node, around(level), node=node) for node, level in (("a", 100), ("b", 100), ("a", 50))]
+    with pytest.raises(BadInput, match="--run a --rename 3=later"):
+        compare(runs)
+
+
+@pytest.mark.parametrize(
+    ("processes", "after", "expected"),
+    [
+        ((5, 5), around(78), ("inconclusive", "undecided")),
+        ((5, 5, 5, 5), around(85, processes=1), ("inconclusive", "undecided")),
+        ((5, 5, 5, 5, 1), around(85), ("worse", "regression")),
+    ],
+)
+def test_little_evidence_lets_no_loss_in_a_steady_row_pass(processes, after, expected):
+    def noisy(level):
+        return [around(level, f"noisy{row}") for row in range(10)]
+
+    levels = (50, 58, 46, 54, 50)
+    old = [run("old", around(100, processes=n), *noisy(x)) for n, x in zip(processes, levels, strict=False)]
+    comparison = compare([*old, run("new", after, *noisy(52))])
+    assert comparison.floor > 0.25
+    assert (comparison.contrasts[0].rows[0].verdict, judge(comparison).outcome) == expected
+
+
+def test_a_baseline_too_unsteady_to_show_a_loss_decides_nothing():
+    runs = [run("old", around(100)), run("old", around(50)), run("new", around(40))]
+    assert judge(compare(runs)).outcome == "undecided"

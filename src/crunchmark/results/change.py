@@ -52,17 +52,18 @@ def holm_cutoff(p_values: Iterable[float]) -> float:
     return cutoff
 
 
-def drift_p(repeats: Sequence[Sequence[float]], after: Sequence[float]) -> float:
-    """The chance that one more repeat of a row lies as far from the others. Each is a run's logarithms."""
-    if len(repeats) < 2 or min(map(len, repeats)) < 2:
-        return 1
+def own_drift(repeats: Sequence[Sequence[float]], after: Sequence[float]) -> tuple[float, float]:
+    """One row's deviation between repeats, and the chance that one more lies as far off as `after`.
+
+    Each is a run's logarithms. There must be two repeats.
+    """
     levels = [fmean(logs) for logs in repeats]
     # A few runs can agree by chance, but runs cannot truly agree better than their processes allow.
-    spread = max(variance(levels), fmean(variance(logs) / len(logs) for logs in repeats))
-    difference = fmean(after) - fmean(levels)
-    if spread == 0:
-        return 0 if difference else 1
-    return student.two_sided_p(difference / math.sqrt(spread * (1 + 1 / len(levels))), len(levels) - 1)
+    errors = [variance(logs) / min(len(logs), len(after)) for logs in repeats if len(logs) > 1]
+    drift, difference = math.sqrt(max(variance(levels), fmean(errors or [0]))), fmean(after) - fmean(levels)
+    if drift == 0:
+        return 0, 0 if difference else 1
+    return drift, student.two_sided_p(difference / drift / math.sqrt(1 + 1 / len(levels)), len(levels) - 1)
 
 
 def pooled_drift(rows: Iterable[Sequence[float]]) -> float | None:

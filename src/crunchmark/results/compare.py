@@ -18,6 +18,7 @@ from crunchmark.results.verdicts import Row, Verdict, judge_rows
 DEFAULT_FLOOR = 0.05
 LEAST_FLOOR = 0.02
 DRIFTS_IN_FLOOR = 3
+_POSITIONS = " (a position also counts the runs that --run leaves out)"
 
 
 class NothingToCompare(BadInput):
@@ -59,8 +60,7 @@ def compare(runs: Sequence[Run], threshold: float | None = None, *, any_device: 
     repeats, others = _sides(runs)
     baseline = matching.baseline_rows(repeats)
     drift = _drift(baseline)
-    floor = DEFAULT_FLOOR if drift is None else LEAST_FLOOR + DRIFTS_IN_FLOOR * drift
-    floor, steady = (floor, DEFAULT_FLOOR) if threshold is None else (threshold, threshold)
+    floor, steady = (floor_for(drift), DEFAULT_FLOOR) if threshold is None else (threshold, threshold)
     judged = [
         judge_rows(matching.pairs(baseline, run, any_device=any_device), floor, steady) for run in others
     ]
@@ -83,6 +83,10 @@ def compare(runs: Sequence[Run], threshold: float | None = None, *, any_device: 
     return Comparison(baseline=repeats, floor=floor, drift=drift, contrasts=contrasts)
 
 
+def floor_for(drift: float | None) -> float:
+    return DEFAULT_FLOOR if drift is None else LEAST_FLOOR + DRIFTS_IN_FLOOR * drift
+
+
 def try_compare(runs: Sequence[Run]) -> Comparison | None:
     """`compare`, for a report that does without when there is nothing to compare."""
     try:
@@ -101,15 +105,15 @@ def _sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
     if not others:
         raise NothingToCompare(
             f"nothing to compare: every run is named '{name}', so all are repeats of the baseline; "
-            f"name one apart with --rename {len(runs)}=NAME"
+            f"name one apart with --rename {len(runs)}=NAME{_POSITIONS}"
         )
     repeats = [run for run in runs if run.name == name]
-    nodes = [run.name for run in others if run.node]
-    if runs[0].node and len(repeats) > 1 and len(set(nodes)) < len(nodes):
+    if runs[0].node and len(repeats) > 1 and any(run.node not in (None, runs[0].node) for run in others):
         later = max(place for place, run in enumerate(runs, 1) if run.name == name)
         raise NothingToCompare(
             "nothing to compare: these are several runs of a fleet, and a node's later run would count as a "
-            f"repeat of its first; compare one node, with --run {shlex.quote(name)} --rename {later}=later"
+            f"repeat of its first; compare one node, with --run {shlex.quote(name)} "
+            f"--rename {later}=later{_POSITIONS}"
         )
     return repeats, others
 

@@ -4,13 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crunchmark.results.compare import Comparison
+from crunchmark.results.compare import Comparison, floor_for
 from crunchmark.results.verdicts import ENOUGH_PROCESSES, Row
 
 Outcome = Literal["pass", "regression", "undecided"]
 
 GROSS_LOSS = 0.15
 """If a loss this large is still inconclusive, the processes are too few for their noise, however many."""
+BLIND_FLOOR = 0.5
 
 
 class Objection(Struct, frozen=True, kw_only=True):
@@ -42,12 +43,19 @@ def judge(comparison: Comparison) -> Judgement:
                 cause=cause,
             )
             for row in contrast.rows
-            if (cause := _cause(row, comparison.floor))
+            if (cause := _cause(row, row.floor or comparison.floor))
         ]
         if not found and all(row.verdict == "missing" for row in contrast.rows):
             found = [
                 Objection(run=contrast.name, row=None, outcome="undecided", cause="no row has two scores")
             ]
+        if (
+            not found
+            and comparison.drift
+            and min(comparison.floor, floor_for(comparison.drift)) >= BLIND_FLOOR
+        ):
+            cause = "the baseline's runs differ too much to show a loss"
+            found = [Objection(run=contrast.name, row=None, outcome="undecided", cause=cause)]
         objections += found
     return Judgement(objections)
 
@@ -61,7 +69,8 @@ def _cause(row: Row, floor: float) -> str | None:
         return f"ok in the baseline, but {row.note}"
     if row.verdict == "inconclusive" and (loss := _loss(row)) > floor:
         too_few = row.processes < ENOUGH_PROCESSES or loss > GROSS_LOSS
-        return "looks worse, with too few processes to tell" if too_few else None
+        evidence = "repeats or processes" if row.floor else "processes"
+        return f"looks worse, with too few {evidence} to tell" if too_few else None
     return None
 
 

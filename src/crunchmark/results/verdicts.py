@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crunchmark.results import stats
-from crunchmark.results.change import SIGNIFICANCE, Change, drift_p, holm_cutoff, welch
+from crunchmark.results.change import SIGNIFICANCE, Change, holm_cutoff, own_drift, welch
 from crunchmark.results.matching import Pair, obstacle
 from crunchmark.results.model import Result
 from crunchmark.results.rows import Key
@@ -17,7 +17,9 @@ Verdict = Literal["better", "worse", "same", "inconclusive", "missing", "incompa
 
 ENOUGH_PROCESSES = 5
 PRACTICAL_PROCESSES = 100
+STEADY_DRIFT = 0.02
 _STEADY = "inside the floor that noisier rows have set, but far beyond its own drift"
+_REPEAT = "beyond its own drift, as far as that is known; more repeats of the baseline would settle it"
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -37,6 +39,8 @@ class Row(Struct, frozen=True, kw_only=True):
     processes: int = 0
     """On the side that has fewer."""
     per_watt_ratio: float | None = None
+    floor: float | None = None
+    """Set where it is lower than the comparison's."""
 
     @property
     def result(self) -> Result:
@@ -55,16 +59,23 @@ def judge_rows(pairs: Sequence[Pair], floor: float, steady_floor: float) -> list
     measured = [(pair, *_measure(pair)) for pair in pairs if _was_attempted(pair)]
     cutoff = holm_cutoff(change.p for *_, change in measured if change)
 
-    def decided(pair: Pair, row: Row, change: Change) -> Row:
-        assert pair.after and row.ratio
-        if steady_floor < abs(row.ratio - 1) <= floor:
-            repeats = [stats.process_logs(result) for result in pair.before]
-            if drift_p(repeats, stats.process_logs(pair.after)) < SIGNIFICANCE / len(measured):
-                strict = _decide(row, change, steady_floor, cutoff)
-                return replace(strict, note=strict.note or _STEADY)
-        return _decide(row, change, floor, cutoff)
+    def decided(pair: Pair, row: Row, change: Change | None) -> Row:
+        lenient = _decide(row, change, floor, cutoff) if change else row
+        if not (pair.after and row.ratio and steady_floor < abs(row.ratio - 1) <= floor):
+            return lenient
+        if len(repeats := [*filter(None, map(stats.process_logs, pair.before))]) < 2:
+            return lenient
+        drift, p = own_drift(repeats, stats.process_logs(pair.after))
+        if change and p < SIGNIFICANCE / len(measured):
+            strict = _decide(row, change, steady_floor, cutoff)
+            return replace(strict, note=strict.note or _STEADY, floor=steady_floor)
+        if p < SIGNIFICANCE and drift < STEADY_DRIFT:
+            return replace(
+                lenient, verdict="inconclusive", note=row.note if not change else _REPEAT, floor=steady_floor
+            )
+        return lenient
 
-    return [decided(pair, row, change) if change else row for pair, row, change in measured]
+    return [decided(*each) for each in measured]
 
 
 def _was_attempted(pair: Pair) -> bool:

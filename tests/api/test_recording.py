@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
+from results_examples import SOLVER, composite
 
 from crunchmark.api.ab import ab
+from crunchmark.api.corun import corun
 from crunchmark.api.results import load, merge
 from crunchmark.api.run import BadInput, Choice, run, select
 from crunchmark.machine.cpu import topology
@@ -69,7 +71,33 @@ def test_a_suite_finds_an_input_in_its_own_folder():
     Path("suites/own.txt").write_text("x" * 7)
     Path("own.txt").write_text("x" * 9)
     Path("suites/s.toml").write_text('select = ["../sized.toml:corpus=own.txt"]')
-    assert measured("suites/s.toml")[0].samples[0][0] == 7
+    Path("outer.toml").write_text('select = ["suites/s.toml"]')
+    (result,) = measured("outer.toml")
+    assert (result.params, result.samples[0][0]) == ({"corpus": "own.txt"}, 7)
+    assert measured("outer.toml:corpus=small.txt", force=True)[0].samples[0][0] == 100
+
+
+def test_resuming_adds_nothing_to_an_imported_run():
+    Path("pts.dat").write_text(composite((SOLVER, [("a", "2", "1:2:3")])))
+    with pytest.raises(BadInput, match="is a run of Phoronix Test Suite"):
+        measured("latency", output="pts.dat", resume=True)
+
+
+def test_a_download_with_a_new_address_is_a_new_file():
+    paths = set()
+    for folder in "ab":
+        Path("sized.toml").write_text(f'{SIZED}files.corpus.large.url = "https://example.org/{folder}/c.txt"')
+        (case,) = select("sized.toml:corpus=large").cases
+        paths |= {asset.path for asset in case.workload.assets(case.arguments)}
+    assert len(paths) == 2
+
+
+def test_a_co_run_records_how_it_used_the_cpu_and_is_not_repeated_by_run():
+    choice = Choice(devices=["cpu"], threads=1, isa="sse2")
+    (head,) = corun("peak.fp32:width=scalar", choice, effort="quick", output="co.json").runs
+    assert {"threads": 1, "isa": "sse2"}.items() <= head.settings.items()
+    with pytest.raises(BadInput, match="measured by `crunchmark corun`"):
+        select("co.json")
 
 
 def test_a_path_names_no_user_and_still_resumes_and_repeats(tmp_path, monkeypatch):

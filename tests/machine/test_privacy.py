@@ -19,6 +19,7 @@ def named(monkeypatch):
         ('File "/home/ann/x.py", in /home/ann.', 'File "~/x.py", in ~.'),
         ("/home/anne/x planned by ann", "/home/anne/x planned by ann"),
         ("/scratch/ann/run /tmp/pytest-of-ann/0", "/scratch/<user>/run /tmp/pytest-of-<user>/0"),
+        ("../ann/x ~ann/x", "../<user>/x ~<user>/x"),
         (r"C:\Users\ann\x", r"C:\Users\<user>\x"),
         ("ann@rig-7: rig-7.lab.example is not rig-77", "<user>@<host>: <host> is not rig-77"),
         ("GPU-1b2c3d4e-0000-1111-AAAA-0123456789ab lost", "GPU-<uuid> lost"),

@@ -58,7 +58,9 @@ def test_of_two_runs_that_start_on_one_path_the_second_is_refused(tmp_path, forc
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
 
 
-@pytest.mark.parametrize(("path", "name", "message"), [("-", "a", "give a file"), (None, "caf\udce9", "--name")])
+@pytest.mark.parametrize(
+    ("path", "name", "message"), [("-", "a", "give a file"), (None, "caf\udce9", "--name")]
+)
 def test_what_could_not_be_saved_is_refused_first(path, name, message):
     with pytest.raises(BadInput, match=message):
         output.Output(path, name)

@@ -170,7 +170,7 @@ def _listed(names: Sequence[str]) -> list[SuiteInfo]:
 
 def _workload(cases: Sequence["Case"]) -> WorkloadInfo:
     workload = cases[0].workload
-    assets = {asset.name: asset for case in cases for asset in workload.assets(case.params)}
+    assets = {asset.name: asset for case in cases for asset in workload.assets(case.arguments)}
     return WorkloadInfo(
         name=workload.name,
         suite=workload.suite,
@@ -190,7 +190,7 @@ def _workload(cases: Sequence["Case"]) -> WorkloadInfo:
 def _state(cases: Sequence["Case"]) -> State:
     installed = {entry: not entry.workload.missing() for entry in {case.entry for case in cases}}
     ready = [
-        installed[c.entry] and all(asset.present for asset in c.workload.assets(c.params)) for c in cases
+        installed[c.entry] and all(asset.present for asset in c.workload.assets(c.arguments)) for c in cases
     ]
     if any(ready):
         return "ready" if all(ready) else "partly ready"

@@ -13,6 +13,7 @@ from crunchmark.measure.output import Interrupted, Outcome, Output
 from crunchmark.measure.schedule import Progress
 from crunchmark.measure.targets import Choice
 from crunchmark.results import store
+from crunchmark.results.model import Run
 from crunchmark.workloads.catalog import Case
 
 __all__ = [
@@ -58,9 +59,8 @@ def run(
         if not places:
             raise BadInput(f"--resume: {destination.path} has no run named '{name}'; leave --name out")
         before, own, after = earlier[: places[-1]], earlier[places[-1]], earlier[places[-1] + 1 :]
-        if own.node or own.settings.get("command") == "ab":
-            maker = "fleet" if own.node else "ab"
-            raise BadInput(f"--resume: '{own.name}' is a run of `crunchmark {maker}`; choose another file")
+        if maker := _other_maker(own):
+            raise BadInput(f"--resume: '{own.name}' is a run of {maker}; choose another file")
         plan = session.resumed(plan, own)
     session.measure(
         [plan],
@@ -71,6 +71,15 @@ def run(
         on_progress=on_progress,
     )
     return destination.outcome
+
+
+def _other_maker(earlier: Run) -> str | None:
+    """Where rows from here would pass for another machine's, or another setting's."""
+    if earlier.imported or any(result.imported for result in earlier.results):
+        return "Phoronix Test Suite"
+    if earlier.node:
+        return "`crunchmark fleet`"
+    return "`crunchmark ab`" if earlier.settings.get("command") == "ab" else None
 
 
 def cases_of(selection: Selection | Texts) -> list[Case]:

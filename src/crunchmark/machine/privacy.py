@@ -19,7 +19,9 @@ def scrub(text: str) -> str:
         text = re.sub(rf"(?<![\w.-]){re.escape(home)}{_END}", "~", text)
     with suppress(KeyError, OSError):  # a container's user may have no name
         user = re.escape(getpass.getuser())
-        text = re.sub(rf"(?:(?<=\w[/\\])|(?<=-of-)){user}{_END}|(?<![\w.-]){user}(?=@)", "<user>", text)
+        text = re.sub(
+            rf"(?:(?<=[\w.][/\\])|(?<=-of-)|(?<=~)){user}{_END}|(?<![\w.-]){user}(?=@)", "<user>", text
+        )
     # A path's bytes that are not text in this locale cannot go into JSON as they are.
     return _scrub_host(text, platform.node()).encode(errors="backslashreplace").decode()
 

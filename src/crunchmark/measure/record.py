@@ -1,5 +1,6 @@
 """Describe this machine, as the head of a run."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from crunchmark import __version__
@@ -9,6 +10,7 @@ from crunchmark.machine.pci import display_cards
 from crunchmark.machine.sensors import open_sensors
 from crunchmark.machine.system import ROWS, system_table
 from crunchmark.measure.hardware import DEADLINE_SECONDS, Hardware, Inventory
+from crunchmark.measure.targets import Target
 from crunchmark.measure.worker import Worker
 from crunchmark.results import store
 from crunchmark.results.model import DeviceRecord, Params, Run
@@ -42,6 +44,14 @@ def new_run(name: str | None, inventory: Inventory, settings: Params | None = No
         devices=[_record(device) for device in inventory.devices],
         warnings=list(inventory.problems),
     )
+
+
+def cpu_settings(targets: Sequence[Target]) -> Params:
+    """How the CPU is used, if it is."""
+    cpu = next((target.spec for target in targets if target.spec.is_cpu), None)
+    if cpu is None:
+        return {}
+    return {"threads": cpu.units or 1} | ({"isa": cpu.instruction_set} if cpu.instruction_set else {})
 
 
 def hints(inventory: Inventory) -> list[str]:

@@ -5,9 +5,11 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from crunchmark.errors import BadInput
+from crunchmark.results import burn
 from crunchmark.results.model import Params, Result, Run, Scalar
 from crunchmark.workloads import catalog, suites, toml_files
 from crunchmark.workloads.base import Workload
@@ -18,7 +20,7 @@ MOST_NESTED_SUITES = 16
 
 _FILE = re.compile(r"((?:[A-Za-z]:)?[^:\0]*\.(?:py|toml))\s*(?::(.*))?", re.IGNORECASE | re.DOTALL)
 
-Members = dict[Entry, list[Params]]
+Members = dict[Entry, list[Case]]
 """Workloads, each with the cases that a name selects of it."""
 
 
@@ -52,7 +54,7 @@ def titled_cases(suite: Suite, within: tuple[Suite, ...] = ()) -> dict[str, list
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:
-    found = list({(case.entry, *sorted(map(str, case.params.items()))): case for case in cases}.values())
+    found = list({(case.entry, *sorted(map(str, case.arguments.items()))): case for case in cases}.values())
     origins: dict[str, str] = {}
     for entry in (case.entry for case in found):
         if (origin := origins.setdefault(entry.name, entry.origin)) != entry.origin:
@@ -67,8 +69,11 @@ def repeat(runs: Sequence[Run], named: Sequence[Entry] = ()) -> tuple[list[Case]
     It loads no file, and gives no program an argument.
     """
     cases, left_out, known = [], [], catalog.entries() | {entry.name: entry for entry in named}
-    for result in (result for run in runs for result in run.results):
+    for run, result in ((each, result) for each in runs for result in each.results):
         try:
+            if result.sharing or burn.is_burned(run, result):
+                command = run.settings.get("command", "corun")
+                raise BadInput(f"{result.workload} was measured by `crunchmark {command}`; run that again")
             cases += _repeated(result, known)
         except BadInput as error:
             left_out.append(str(error))
@@ -79,7 +84,7 @@ def _repeated(result: Result, known: dict[str, Entry]) -> list[Case]:
     entry = known.get(result.workload) or catalog.plugins().entries.get(result.workload)
     if result.imported:
         raise BadInput(f"{result.workload} is from Phoronix Test Suite's format, which names no case to run")
-    if entry is None or result.sharing:
+    if entry is None:
         raise BadInput(f"{result.workload} is no workload of `crunchmark run` here")
     workload = entry.workload
     values = {name: _value(workload, name, str(value)) for name, value in result.params.items()}
@@ -88,8 +93,8 @@ def _repeated(result: Result, known: dict[str, Entry]) -> list[Case]:
         guarded = workload.runs_commands or (isinstance(value, str) and not entry.built_in)
         if guarded and value not in workload.params[name]:
             raise BadInput(f"{workload.name}: a result file cannot set {name}={value}; give it as a selector")
-    defaults = _defaults(workload)
-    return [Case(entry, values)] if values in defaults else _narrowed(entry, defaults, values)
+    defaults = _defaults(entry)
+    return [Case(entry, values)] if Case(entry, values) in defaults else _narrowed(defaults, values, {})
 
 
 def _split(selector: str) -> tuple[str, str]:
@@ -107,9 +112,9 @@ def _cases_of(selector: str, within: tuple[Suite, ...]) -> list[Case]:
     fitting = [entry for entry in members if given.keys() <= entry.workload.params.keys()]
     for entry in fitting or members:
         try:
-            texts = _beside(within[-1], entry.workload, given) if within else given
-            values = {key: _value(entry.workload, key, text) for key, text in texts.items()}
-            cases += _narrowed(entry, members[entry], values)
+            values = {key: _value(entry.workload, key, text) for key, text in given.items()}
+            files = _beside(within[-1], entry.workload, values) if within else {}
+            cases += _narrowed(members[entry], values, files)
         except BadInput as refusal:
             refusals.append(refusal)
     if not cases:
@@ -117,11 +122,11 @@ def _cases_of(selector: str, within: tuple[Suite, ...]) -> list[Case]:
     return cases
 
 
-def _beside(suite: Suite, workload: Workload, given: dict[str, str]) -> dict[str, str]:
-    """A value that names no file in the suite's folder stays as it is: it may be a model's id."""
-    own = (key for key in workload.path_params if key in given and given[key] not in workload.params[key])
-    paths = {key: suite.path.parent / given[key] for key in own}
-    return given | {key: str(path) for key, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
+def _beside(suite: Suite, workload: Workload, values: Params) -> Params:
+    """The files in the suite's folder that values name. Any other value may be a model's id."""
+    own = (key for key in workload.path_params if key in values and values[key] not in workload.params[key])
+    paths = {key: suite.path.absolute().parent / str(values[key]) for key in own}
+    return {key: str(path) for key, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
 
 
 def _members(name: str, within: tuple[Suite, ...]) -> Members:
@@ -131,12 +136,12 @@ def _members(name: str, within: tuple[Suite, ...]) -> Members:
     if suite := suite_named(name):
         members: Members = {}
         for case in distinct(case for cases in titled_cases(suite, within).values() for case in cases):
-            members.setdefault(case.entry, []).append(case.params)
+            members.setdefault(case.entry, []).append(case)
         return members
     entries = catalog.file_entries(Path(name).resolve()) if is_file else _entries_named(name)
     if not entries:
         raise _unknown(name)
-    return {entry: _defaults(entry.workload) for entry in entries}
+    return {entry: _defaults(entry) for entry in entries}
 
 
 def _entries_named(name: str) -> list[Entry]:
@@ -173,16 +178,23 @@ def _parse(selector: str, settings: str) -> dict[str, str]:
     return given
 
 
-def _defaults(workload: Workload) -> list[Params]:
-    return workload.cases() or [{name: listed[0] for name, listed in workload.params.items()}]
+def _defaults(entry: Entry) -> list[Case]:
+    first = {name: listed[0] for name, listed in entry.workload.params.items()}
+    return [Case(entry, params) for params in entry.workload.cases() or [first]]
 
 
-def _narrowed(entry: Entry, cases: list[Params], values: Params) -> list[Case]:
+def _narrowed(cases: list[Case], values: Params, files: Params) -> list[Case]:
     """The cases that have these values or, if none has, the closest ones changed to have them."""
-    closest = [params for params in cases if values.items() <= params.items()] or cases
+    if exact := [case for case in cases if values.items() <= case.params.items()]:
+        return [replace(case, files=case.files | files) for case in exact]
     for name, value in values.items():
-        closest = [params for params in closest if params.get(name) == value] or closest
-    return distinct(Case(entry, params | values) for params in closest)
+        cases = [case for case in cases if case.params.get(name) == value] or cases
+    return distinct(
+        Case(
+            case.entry, case.params | values, {n: f for n, f in case.files.items() if n not in values} | files
+        )
+        for case in cases
+    )
 
 
 def _value(workload: Workload, name: str, text: str) -> Scalar:

@@ -22,7 +22,7 @@ def sample(score: SupportsFloat) -> float:
 
 def details(reported: Mapping[str, Any]) -> Params:
     """None is left out, and whatever is not a finite number becomes its text."""
-    kept = {str(name): _plain(value) for name, value in reported.items() if value is not None}
+    kept = {scrub(str(name)): _plain(value) for name, value in reported.items() if value is not None}
     return {name: value if _is_number(value) else scrub(str(value)) for name, value in kept.items()}
 
 

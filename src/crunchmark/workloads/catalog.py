@@ -2,7 +2,7 @@
 
 import os
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -47,6 +47,8 @@ class Entry:
 class Case:
     entry: Entry
     params: Params
+    files: Params = field(default_factory=dict)
+    """Where a suite found the files that some of `params` name."""
 
     @property
     def workload(self) -> Workload:
@@ -58,9 +60,10 @@ class Case:
 
     @property
     def arguments(self) -> Params:
-        """What the workload gets: `params`, with a path's `~` written out."""
+        """What the workload gets: `params`, with each path written out."""
         paths = {n: v for n, v in self.params.items() if isinstance(v, str) and v.startswith(f"~{os.sep}")}
-        return self.params | {name: os.path.expanduser(path) for name, path in paths.items()}  # noqa: PTH111
+        full = {name: os.path.expanduser(path) for name, path in paths.items()}  # noqa: PTH111
+        return self.params | full | self.files
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The TOML file that makes a workload of a command: its keys, its placeholders and their checks."""
 
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal
@@ -93,8 +94,10 @@ class Profile(Declared, frozen=True, kw_only=True):
     def asset(self, param: str, value: str) -> Asset | None:
         if not isinstance(source := self.files[param].get(value), Download):
             return None
+        # With no checksum, only the address tells a new file from the one in the cache.
+        mark = "" if source.sha256 else f"-{zlib.crc32(source.url.encode()):08x}"
         return Asset(
-            name=f"{self.name}/{param}-{value}",
+            name=f"{self.name}/{param}-{value}{mark}",
             url=source.url,
             size=source.size,
             sha256=source.sha256,

@@ -115,3 +115,18 @@ def test_a_path_names_no_user_and_still_resumes_and_repeats(tmp_path, monkeypatc
     assert result.params["listed"] == "~/a.bin"
     assert result.params["corpus"].endswith("/scratch/<user>/in.txt")
     assert select("listed.json", "sized.toml").left_out == []
+
+
+def test_one_row_is_one_file():
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "own.txt").write_text(folder)
+        Path(folder, "s.toml").write_text('select = ["../sized.toml:corpus=own.txt"]')
+    with pytest.raises(BadInput, match="selected twice, for different files"):
+        select("a/s.toml", "b/s.toml")
+    Path("s.toml").write_text('select = ["sized.toml:corpus=small.txt"]')
+    assert len(select("s.toml", "sized.toml:corpus=small.txt").cases) == 1
+    uuids = [f"0b9e1c52-3c1f-4a55-9d57-0e1f2a3b4c5{digit}" for digit in "12"]
+    first, second = select(*(f"sized.toml:corpus=disks/{uuid}/in.txt" for uuid in uuids)).cases
+    assert first.recorded_params != second.recorded_params
+    assert uuids[0] not in first.recorded_params["corpus"]

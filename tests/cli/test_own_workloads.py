@@ -30,7 +30,7 @@ def test_a_mistake_names_its_line_and_an_unlisted_api_is_unsupported(cli, tmp_pa
 
 
 ODD = """\
-import os, time
+import enum, os, time
 import numpy as np
 from crunchmark.api.authoring import GFLOPS, Job, Workload
 
@@ -42,7 +42,8 @@ def prepare(setup):
                details=details, blocking=True, arithmetic=("f32", np.float32(9), np.float32(4)))
 
 def knobs(device, params):
-    return {"tile": [(8, 8)] if params["kind"] == "tuple" else [np.int64(8)]}
+    return {"tile": [(8, 8)] if params["kind"] == "tuple" else [np.int64(8)],
+            "way": [enum.IntEnum("Way", "UP").UP]}
 
 WORKLOADS = [Workload(name="odd", summary="", unit=GFLOPS, prepare=prepare, knobs=knobs,
                       params={"kind": ["timed", "numpy", "huge", "tuple"]})]
@@ -55,7 +56,11 @@ def test_whatever_a_workload_reports_the_file_opens(cli, tmp_path):
     assert cli("run", "odd.py", "--device", "cpu", "--quick", "-o", "r.json").returncode == 3
     results = load(tmp_path / "r.json")[0].results
     assert [each.status for each in results] == ["ok", "ok", "failed", "failed"]
-    assert (results[1].details, results[1].knobs, results[1].samples[0][0]) == (ODD_DETAILS, {"tile": 8}, 2)
+    assert (results[1].details, results[1].knobs, results[1].samples[0][0]) == (
+        ODD_DETAILS,
+        {"tile": 8, "way": 1},
+        2,
+    )
     assert "1e+20 is not a positive number from" in results[2].reason
     assert "a knob's value must be" in results[3].reason
 

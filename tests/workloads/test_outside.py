@@ -70,3 +70,9 @@ def test_entry_points_add_workloads_and_a_broken_one_hides_none(tmp_path, monkey
     assert pickle.loads(pickle.dumps(case)).workload.name == "acme.fast"
     with pytest.raises(BadInput, match=r"nearest are acme.fast.*did not load: acme_broken"):
         select(["acme.fsat"])
+
+
+def test_a_listed_whole_float_is_selected_without_its_point(tmp_path):
+    (tmp_path / "mine.py").write_text(declaring(more="params={'scale': [0.5, 1.0]}"))
+    (case,) = select([f"{tmp_path / 'mine.py'}:scale=1"])
+    assert str(case.params["scale"]) == "1.0"

@@ -4,6 +4,7 @@ import getpass
 import os
 import platform
 import re
+import zlib
 from contextlib import suppress
 
 _UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])", re.IGNORECASE)
@@ -24,6 +25,11 @@ def scrub(text: str) -> str:
         )
     # A path's bytes that are not text in this locale cannot go into JSON as they are.
     return _scrub_host(text, platform.node()).encode(errors="backslashreplace").decode()
+
+
+def scrub_path(path: str) -> str:
+    """`scrub`, but paths that differ only in a UUID stay apart."""
+    return scrub(_UUID.sub(lambda found: f"<uuid-{zlib.crc32(found[0].encode()):08x}>", path))
 
 
 def _scrub_host(text: str, host: str) -> str:

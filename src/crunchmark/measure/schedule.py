@@ -59,7 +59,9 @@ class Row:
         old, self.latest = self.result or self._blank(), seen
         if old.samples and old.input != seen.input:
             self.cut_short = True
-            self.lacks_processes("its input has changed since the first ones; measure it into a new file.")
+            self.lacks_processes(
+                "its input has changed since the first ones; hold it still, and use a new file."
+            )
             return
         standing = [each for each in old.warnings if not each.startswith(_TOO_FEW)]  # it has been resumed
 

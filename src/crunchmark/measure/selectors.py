@@ -11,6 +11,7 @@ from pathlib import Path
 from crunchmark.errors import BadInput
 from crunchmark.results import burn
 from crunchmark.results.model import Params, Result, Run, Scalar
+from crunchmark.results.rows import format_params, params_key
 from crunchmark.workloads import catalog, suites, toml_files
 from crunchmark.workloads.base import Workload
 from crunchmark.workloads.catalog import Case, Entry
@@ -54,12 +55,25 @@ def titled_cases(suite: Suite, within: tuple[Suite, ...] = ()) -> dict[str, list
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:
-    found = list({(case.entry, *sorted(map(str, case.arguments.items()))): case for case in cases}.values())
+    by_row: dict[tuple[object, ...], Case] = {}
+    for case in cases:
+        first = by_row.setdefault((case.entry, *sorted(map(str, case.recorded_params.items()))), case)
+        if first is not case and _files_read(first) != _files_read(case):
+            raise BadInput(
+                f"{case.entry.name}:{format_params(case.params)} is selected twice, for different files; "
+                "give each file a name of its own"
+            )
+    found = list(by_row.values())
     origins: dict[str, str] = {}
     for entry in (case.entry for case in found):
         if (origin := origins.setdefault(entry.name, entry.origin)) != entry.origin:
             raise BadInput(f"{origin} and {entry.origin} both have a workload {entry.name}; rename one")
     return found
+
+
+def _files_read(case: Case) -> set[str]:
+    paths = (value for name, value in case.arguments.items() if name in case.workload.path_params)
+    return {os.path.realpath(str(path)) for path in paths}
 
 
 def repeat(runs: Sequence[Run], named: Sequence[Entry] = ()) -> tuple[list[Case], list[str]]:
@@ -204,7 +218,8 @@ def _value(workload: Workload, name: str, text: str) -> Scalar:
         )
     listed = workload.params[name]
     for value in sorted(listed, key=lambda value: str(value) != text):
-        if text.lower() in (str(value).lower(), str(catalog.recorded(value)).lower()):
+        spellings = (str(value), str(catalog.recorded(value)), params_key({"": value}).removeprefix("="))
+        if text.lower() in map(str.lower, spellings):
             return value
     if name not in workload.open_params:
         raise BadInput(f"{workload.name}: {name}={text} is not one of {', '.join(map(str, listed))}")

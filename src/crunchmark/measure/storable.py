@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -34,6 +35,7 @@ def knob(value: Any) -> Scalar:
 
 
 def _plain(value: Any) -> Any:
+    value = value.value if isinstance(value, Enum) else value
     return value.item() if isinstance(value, np.generic) else value
 
 

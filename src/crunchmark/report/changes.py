@@ -169,7 +169,9 @@ def _floor(comparison: Comparison) -> str:
     sentence = f"A change counts when it is significant and larger than {comparison.floor:.1%}."
     if comparison.drift is None:
         return sentence
-    return f"{sentence} The {len(comparison.baseline)} baseline runs drift by {comparison.drift:.1%}."
+    lower = next((row.floor for each in comparison.contrasts for row in each.rows if row.floor), None)
+    steady = f" Beyond a row's own drift, {lower:.1%} is enough." if lower else ""
+    return f"{sentence} The {len(comparison.baseline)} baseline runs drift by {comparison.drift:.1%}.{steady}"
 
 
 def gate_section(judgement: Judgement) -> Section:

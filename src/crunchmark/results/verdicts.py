@@ -18,7 +18,7 @@ Verdict = Literal["better", "worse", "same", "inconclusive", "missing", "incompa
 ENOUGH_PROCESSES = 5
 PRACTICAL_PROCESSES = 100
 STEADY_DRIFT = 0.02
-_STEADY = "inside the floor that noisier rows have set, but far beyond its own drift"
+_STEADY = "inside the pooled floor, but far beyond its own drift"
 _REPEAT = "beyond its own drift, as far as that is known; more repeats of the baseline would settle it"
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from crunchmark.errors import BadInput
-from crunchmark.machine.privacy import scrub
+from crunchmark.machine.privacy import scrub_path
 from crunchmark.results.model import Params, Scalar
 from crunchmark.workloads.base import Workload
 
@@ -76,7 +76,7 @@ class Plugins:
 
 def recorded(value: Scalar) -> Scalar:
     """A parameter's value as a result holds it. People share those, so a path names no user."""
-    return scrub(value) if isinstance(value, str) and os.sep in value else value
+    return scrub_path(value) if isinstance(value, str) and os.sep in value else value
 
 
 @cache

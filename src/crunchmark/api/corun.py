@@ -10,7 +10,7 @@ from crunchmark.api.arguments import Texts, choice_of, texts
 from crunchmark.api.run import OnProgress, effort_of
 from crunchmark.machine.conditions import Watch
 from crunchmark.measure.output import Outcome, Output
-from crunchmark.measure.record import cpu_settings, new_run
+from crunchmark.measure.record import new_run
 from crunchmark.measure.targets import Choice, find_targets
 from crunchmark.measure.together import settings
 from crunchmark.measure.together.rounds import Rounds
@@ -49,7 +49,7 @@ def corun(
     cases = settings.assign_cases(texts(workloads), targets)
     arrange = partial(settings.corun_settings, plans=settings.wait_plans(texts(waits), targets))
     seconds = budget_seconds or _CORUN_SECONDS * _SCALES[effort] * max(1, len(targets) / 2)
-    head = new_run(title, inventory, {"command": "corun", "effort": effort, **cpu_settings(targets)})
+    head = new_run(title, inventory, targets, {"command": "corun", "effort": effort})
     return _measure(head, [Rounds(cases, arrange, level, seconds, on_progress)], destination)
 
 
@@ -72,7 +72,7 @@ def rc5_bench(
         Rounds({target: case}, settings.bench_settings, level, seconds, on_progress)
         for target, case in settings.assign_cases(["rc5"], targets).items()
     ]
-    head = new_run(title, inventory, {"command": "rc5 bench", "effort": effort, **cpu_settings(targets)})
+    head = new_run(title, inventory, targets, {"command": "rc5 bench", "effort": effort})
     return _measure(head, parts, destination)
 
 

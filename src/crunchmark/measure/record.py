@@ -22,7 +22,9 @@ _NO_GPU = (
 )
 
 
-def new_run(name: str | None, inventory: Inventory, settings: Params | None = None) -> Run:
+def new_run(
+    name: str | None, inventory: Inventory, targets: Sequence[Target] = (), settings: Params | None = None
+) -> Run:
     """A run with no results yet."""
     rows, notes = system_table()
     if gpus := [_graphics(device) for device in inventory.devices if device.id != "cpu"]:
@@ -38,7 +40,7 @@ def new_run(name: str | None, inventory: Inventory, settings: Params | None = No
         results=[],
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         version=__version__,
-        settings=settings or {},
+        settings=(settings or {}) | _cpu_settings(targets),
         system={row: rows[row] for row in ROWS if rows.get(row)},
         notes=notes,
         devices=[_record(device) for device in inventory.devices],
@@ -46,7 +48,7 @@ def new_run(name: str | None, inventory: Inventory, settings: Params | None = No
     )
 
 
-def cpu_settings(targets: Sequence[Target]) -> Params:
+def _cpu_settings(targets: Sequence[Target]) -> Params:
     """How the CPU is used, if it is."""
     cpu = next((target.spec for target in targets if target.spec.is_cpu), None)
     if cpu is None:

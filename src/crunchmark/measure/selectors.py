@@ -11,7 +11,7 @@ from pathlib import Path
 from crunchmark.errors import BadInput
 from crunchmark.results import burn
 from crunchmark.results.model import Params, Result, Run, Scalar
-from crunchmark.results.rows import format_params, params_key
+from crunchmark.results.rows import format_params, value_key
 from crunchmark.workloads import catalog, suites, toml_files
 from crunchmark.workloads.base import Workload
 from crunchmark.workloads.catalog import Case, Entry
@@ -218,7 +218,7 @@ def _value(workload: Workload, name: str, text: str) -> Scalar:
         )
     listed = workload.params[name]
     for value in sorted(listed, key=lambda value: str(value) != text):
-        spellings = (str(value), str(catalog.recorded(value)), params_key({"": value}).removeprefix("="))
+        spellings = (str(value), str(catalog.recorded(value)), value_key(value))
         if text.lower() in map(str.lower, spellings):
             return value
     if name not in workload.open_params:

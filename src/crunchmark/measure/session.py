@@ -11,7 +11,7 @@ from crunchmark.errors import BadInput
 from crunchmark.machine.conditions import Watch
 from crunchmark.measure.effort import Effort
 from crunchmark.measure.output import Output
-from crunchmark.measure.record import cpu_settings, new_run
+from crunchmark.measure.record import new_run
 from crunchmark.measure.schedule import Progress, Row, Schedule
 from crunchmark.measure.targets import Choice, find_targets
 from crunchmark.measure.tuning import Memory, tuning_memory
@@ -51,8 +51,8 @@ def plan(
         if all(row.case != case for row in lanes.setdefault(own.label, [])):
             lanes[own.label].append(Row(case, own))
     settings: Params = {"command": command} if command else {}
-    settings |= {"effort": effort.name, **cpu_settings(targets)}
-    return Plan(new_run(name, inventory, settings), list(lanes.values()))
+    settings["effort"] = effort.name
+    return Plan(new_run(name, inventory, targets, settings), list(lanes.values()))
 
 
 def resumed(fresh: Plan, earlier: Run) -> Plan:

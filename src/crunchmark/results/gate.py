@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crunchmark.results.compare import Comparison, floor_for
+from crunchmark.results.compare import Comparison, Contrast, floor_for
 from crunchmark.results.verdicts import ENOUGH_PROCESSES, Row
 
 Outcome = Literal["pass", "regression", "undecided"]
@@ -45,19 +45,20 @@ def judge(comparison: Comparison) -> Judgement:
             for row in contrast.rows
             if (cause := _cause(row, row.floor or comparison.floor))
         ]
-        if not found and all(row.verdict == "missing" for row in contrast.rows):
-            found = [
-                Objection(run=contrast.name, row=None, outcome="undecided", cause="no row has two scores")
-            ]
-        if (
-            not found
-            and comparison.drift
-            and min(comparison.floor, floor_for(comparison.drift)) >= BLIND_FLOOR
-        ):
-            cause = "the baseline's runs differ too much to show a loss"
+        if not found and (cause := _blindness(comparison, contrast)):
             found = [Objection(run=contrast.name, row=None, outcome="undecided", cause=cause)]
         objections += found
     return Judgement(objections)
+
+
+def _blindness(comparison: Comparison, contrast: Contrast) -> str | None:
+    """Why no row of this run could have shown a loss."""
+    if all(row.verdict == "missing" for row in contrast.rows):
+        return "no row has two scores"
+    # Both must be high: a user's threshold may replace the floor that the drift gives.
+    if min(comparison.floor, floor_for(comparison.drift)) >= BLIND_FLOOR:
+        return "the baseline's runs differ too much to show a loss"
+    return None
 
 
 def _cause(row: Row, floor: float) -> str | None:

@@ -26,9 +26,12 @@ def format_params(params: Params) -> str:
 
 
 def params_key(params: Params) -> str:
+    return format_params({name: value_key(value) for name, value in params.items()})
+
+
+def value_key(value: Scalar) -> str:
     """The same for 1 and 1.0, which tools such as jq do not keep apart."""
-    whole = {n: int(value) for n, value in params.items() if isinstance(value, float) and value.is_integer()}
-    return format_params(params | whole)
+    return _format_scalar(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _format_scalar(value: Scalar) -> str:

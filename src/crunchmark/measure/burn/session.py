@@ -14,7 +14,7 @@ from crunchmark.measure.burn.climate import Climate
 from crunchmark.measure.burn.ledger import Account, Ledger
 from crunchmark.measure.burn.phases import Phase, standard_phases, turns
 from crunchmark.measure.output import Output
-from crunchmark.measure.record import cpu_settings, new_run
+from crunchmark.measure.record import new_run
 from crunchmark.measure.schedule import Progress
 from crunchmark.measure.targets import Choice, Target, find_targets
 from crunchmark.measure.together.crew import Crew
@@ -45,9 +45,7 @@ def burn(
     """With `output`, it saves as it goes, since the machine may not survive."""
     check_limits(seconds, max_celsius)
     inventory, targets = find_targets(choice)
-    head = new_run(
-        name, inventory, {"command": records.COMMAND, records.PLANNED: seconds, **cpu_settings(targets)}
-    )
+    head = new_run(name, inventory, targets, {"command": records.COMMAND, records.PLANNED: seconds})
     climate = Climate(sensors_for(targets), [target.device for target in targets], max_celsius)
     session = Session(targets, climate, on_progress)
     with output.saving(lambda: [session.run(head)]) if output else nullcontext(), Crew() as crew:

@@ -70,3 +70,27 @@ def test_so_does_a_co_runs(cli, tmp_path):
     done = cli("corun", "odd.py:kind=timed", "--device", "cpu", "--quick", "-o", "r.json")
     assert done.returncode == 0, done.stderr
     assert ODD_DETAILS.items() <= load(tmp_path / "r.json")[0].results[0].details.items()
+
+
+PATH_KNOB = """\
+import os, time
+from crunchmark.api.authoring import GFLOPS, Job, Workload
+
+LIBRARY = os.path.expanduser("~/lib/x.so")
+
+def prepare(setup):
+    assert setup.knobs["library"] == LIBRARY
+    return Job(launch=lambda n: time.sleep(n / 1000), work=9, check=None, blocking=True)
+
+WORKLOADS = [Workload(name="mine", summary="", unit=GFLOPS, prepare=prepare,
+                      knobs=lambda device, params: {"library": [LIBRARY]})]
+"""
+
+
+def test_a_knob_that_is_a_path_names_no_user_and_reaches_every_process(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(PATH_KNOB)
+    assert cli("run", "mine.py", "--device", "cpu", "-o", "run.json").returncode == 0
+    assert cli("corun", "mine.py", "--device", "cpu", "--quick", "-o", "corun.json").returncode == 0
+    plain, shared = (each.results[0] for each in load(tmp_path / "run.json", tmp_path / "corun.json"))
+    assert plain.knobs == shared.knobs == {"library": "~/lib/x.so"}
+    assert len(plain.samples) == 5

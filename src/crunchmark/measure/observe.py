@@ -18,7 +18,7 @@ from crunchmark.measure.effort import Effort
 from crunchmark.measure.host import HostCpu
 from crunchmark.measure.targets import Target
 from crunchmark.measure.timing import LAUNCH_SECONDS, LONG_CALL_SECONDS, Size, Timer
-from crunchmark.measure.tuning import Memory, prepared, tuned
+from crunchmark.measure.tuning import Memory, prepared, restored, tuned
 from crunchmark.measure.waiting import Feeder
 from crunchmark.results.model import Arithmetic, Params
 from crunchmark.workloads.base import Job, Unit
@@ -73,7 +73,10 @@ def observe(request: Request) -> Observation:
     if missing := case.workload.missing():
         raise Skipped(missing)
     device = child.opened(request.target.spec)
-    seen = Observation(knobs=tuned(device, case, request.tuning) if request.knobs is None else request.knobs)
+    if request.knobs is None:
+        seen = Observation(knobs=tuned(device, case, request.tuning))
+    else:
+        seen = Observation(knobs=restored(device, case, request.knobs))
     seen.once_seconds = time.monotonic() - began
     unit = case.workload.unit_of(case.params)
     with prepared(device, case, seen.knobs, request.seed) as job:

@@ -17,7 +17,7 @@ from crunchmark.measure.tuning import Memory
 from crunchmark.measure.worker import Worker
 from crunchmark.results.model import Result
 from crunchmark.results.rows import format_params
-from crunchmark.workloads.catalog import Case
+from crunchmark.workloads.catalog import Case, all_recorded
 
 _GUESSED_SECONDS = 0.3
 _TOO_FEW = "Too few processes: "
@@ -79,7 +79,7 @@ class Row:
             power=seen.metered.power if seen.metered else old.power,
             series=seen.metered.series if seen.metered else old.series,
             arithmetic=seen.arithmetic,
-            knobs=seen.knobs,
+            knobs=all_recorded(seen.knobs),
             details=old.details | seen.details,
             warnings=list(dict.fromkeys(standing + seen.warnings)),
         )

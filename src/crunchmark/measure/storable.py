@@ -28,7 +28,7 @@ def details(reported: Mapping[str, Any]) -> Params:
 
 
 def knob(value: Any) -> Scalar:
-    """Later processes get their knobs from the result, so a knob must come out of it unchanged."""
+    """Later processes get their knobs from the result, so a knob must be of a type that it holds."""
     if not (type(value := _plain(value)) is str or _is_number(value)):
         raise Failed(f"a knob's value must be a string, a number or a boolean, not {value!r}")
     return value  # type: ignore[no-any-return]

@@ -20,7 +20,7 @@ from crunchmark.measure import storable
 from crunchmark.measure.timing import Timer
 from crunchmark.results.model import Params, Scalar
 from crunchmark.workloads.base import Job, Setup
-from crunchmark.workloads.catalog import Case
+from crunchmark.workloads.catalog import Case, recorded
 
 if TYPE_CHECKING:
     from crunchmark.backends.base import Device
@@ -58,10 +58,8 @@ def prepared(device: Device, case: Case, knobs: Params, seed: int = 0) -> Iterat
 
 
 def tuned(device: Device, case: Case, memory: Memory = "use") -> Params:
-    if case.workload.knobs is None:
+    if not (space := _space(device, case)):
         return {}
-    offered = case.workload.knobs(device, case.params)
-    space = {name: [*map(storable.knob, values)] for name, values in offered.items()}
     identity = replace(device.spec, index=0, uuid=None, pci=None)  # like cards share a choice
     key = (
         case.entry.name,
@@ -81,6 +79,16 @@ def tuned(device: Device, case: Case, memory: Memory = "use") -> Params:
     return knobs
 
 
+def restored(device: Device, case: Case, knobs: Params) -> Params:
+    """The choices that a result records, with each path as the workload offers it."""
+    return {
+        name: next((each for each in _space(device, case).get(name, ()) if recorded(each) == value), value)
+        if isinstance(value, str)
+        else value
+        for name, value in knobs.items()
+    }
+
+
 def search(
     space: Mapping[str, Sequence[Scalar]], rate: Callable[[Params], float], seconds: float = BUDGET_SECONDS
 ) -> Params:
@@ -94,6 +102,11 @@ def search(
         if (trial_rate := rate(best | {name: value})) > best_rate * _WORTHWHILE:
             best, best_rate = best | {name: value}, trial_rate
     return best
+
+
+def _space(device: Device, case: Case) -> dict[str, list[Scalar]]:
+    offered = case.workload.knobs(device, case.params) if case.workload.knobs else {}
+    return {name: [*map(storable.knob, values)] for name, values in offered.items()}
 
 
 def _rate(device: Device, case: Case, knobs: Params, earlier: list[float]) -> float:

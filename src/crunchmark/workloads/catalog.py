@@ -56,7 +56,7 @@ class Case:
 
     @property
     def recorded_params(self) -> Params:
-        return {name: recorded(value) for name, value in self.params.items()}
+        return all_recorded(self.params)
 
     @property
     def arguments(self) -> Params:
@@ -75,8 +75,12 @@ class Plugins:
 
 
 def recorded(value: Scalar) -> Scalar:
-    """A parameter's value as a result holds it. People share those, so a path names no user."""
+    """A parameter's or knob's value as a result holds it. People share those, so a path names no user."""
     return scrub_path(value) if isinstance(value, str) and os.sep in value else value
+
+
+def all_recorded(values: Params) -> Params:
+    return {name: recorded(value) for name, value in values.items()}
 
 
 @cache

@@ -20,7 +20,7 @@ from crunchmark.measure.tuning import Memory, prepared, tuned
 from crunchmark.measure.waiting import SHORT_SECONDS, Feeder, Finished, Launch
 from crunchmark.results.model import Params, Result
 from crunchmark.workloads.base import Job
-from crunchmark.workloads.catalog import Case
+from crunchmark.workloads.catalog import Case, all_recorded
 
 if TYPE_CHECKING:
     from crunchmark.backends.base import Device
@@ -52,7 +52,7 @@ class Load:
             log=error.log if error else None,
             unit=unit.name,
             better=unit.better,
-            knobs=self.knobs,
+            knobs=all_recorded(self.knobs),
         )
 
 

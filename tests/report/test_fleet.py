@@ -79,3 +79,12 @@ def test_a_later_run_of_a_node_does_not_hide_its_wrong_result():
 def test_an_imported_failure_names_no_device():
     runs = file.parse(composite((SOLVER, [("a", "", "")])).encode()).runs
     assert "a: Solver - Size: 1 is failed" in render(verdict_sections(runs, find_outliers(runs)))
+
+
+def test_two_runs_of_a_fleet_are_not_passed_off_as_twice_the_nodes():
+    runs = simulated(3) + simulated(3, seed=1)
+    words = " ".join(render(sections(runs)).split())
+    assert "6 runs of 3 nodes: 6 reported" in words
+    assert "n0002 (2): a node's later run" in words
+    assert "6 runs of 3 nodes" in lxml.html.fromstring(html.render(runs)).text_content()
+    assert (find_outliers(runs[:3]).outcome, find_outliers(runs).outcome) == ("pass", "undecided")

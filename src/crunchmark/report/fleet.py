@@ -19,6 +19,7 @@ KINDS_FOR_EACH_LINE = 0.4
 NAMED_NODES = 8
 NAMED_DIFFERENCES = 5
 _NUMBER = re.compile(r"\b\d[\d.,]*\b")
+_REPEAT = "a node's later run, which counts as another node in the scores and outliers; give one run a node"
 _SCORE_COLUMNS: list[Column | str] = [
     "Workload",
     Column("Median", "right"),
@@ -42,8 +43,8 @@ def sections(
     most: int = LINES_ON_A_SCREEN,
 ) -> list[Section]:
     """The verdict comes last, where a terminal stops. No list has more than `most` lines."""
-    runs = as_nodes(runs)
     findings = findings or find_outliers(runs)
+    runs = as_nodes(runs)
     heard = [run for run in runs if run.results or not run.lost]
     return [
         *(systems.system_sections(heard) + systems.note_sections(heard) if full else []),
@@ -143,12 +144,15 @@ def _node_section(runs: Sequence[Run], findings: Findings, most: int) -> Section
         f"{len(faults):,} with a wrong or failed result" * bool(faults),
     ]
     resume = [Cell("Repeat the command with --resume to run only what is missing.", "muted")]
+    size = text.count(len(runs) - len(findings.repeats), "node")
     return Section(
-        title=f"{text.count(len(runs), 'node')}: {', '.join(filter(None, counts))}",
+        title=f"{len(runs):,} runs of " * bool(findings.repeats)
+        + f"{size}: {', '.join(filter(None, counts))}",
         kind="fleet-nodes",
         notes=_by_cause(failures, "bad", most)
         + _by_cause(((node, f"lost: {reason}") for node, reason in absent.items()), "bad", most, exact=True)
         + _by_cause(short, "warn", most, exact=True)
+        + _by_cause(((name, _REPEAT) for name in findings.repeats), "warn", most)
         + resume * any(run.lost for run in runs),
     )
 

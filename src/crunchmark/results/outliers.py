@@ -133,11 +133,14 @@ class Findings(Struct, frozen=True, kw_only=True):
     """Each node's wrong and failed results."""
     short: dict[str, tuple[str, int, int]]
     """Nodes with fewer of a GPU than most that have their processor: its name, their count and the usual."""
+    repeats: list[str]
+    """The numbered names of runs whose node an earlier run has."""
 
     @property
     def outcome(self) -> Outcome:
         """A gate never passes undecided."""
-        if self.left_out or self.faults or not any(len(group.members) > 1 for group in self.groups):
+        compared = any(len(group.members) > 1 for group in self.groups)
+        if self.left_out or self.faults or self.repeats or not compared:
             return "undecided"
         return "outliers" if self.outliers else "undecided" if self.doubtful else "pass"
 
@@ -154,7 +157,7 @@ def as_nodes(runs: Sequence[Run]) -> list[Run]:
 
 def find_outliers(runs: Sequence[Run]) -> Findings:
     """Each run is one node's."""
-    runs = as_nodes(runs)
+    given, runs = {node_name(run) for run in runs}, as_nodes(runs)
     left_out = _left_out(runs)
     groups = _groups([run for run in runs if node_name(run) not in left_out])
     compared = [group for group in groups if len(group.members) > 1]
@@ -178,6 +181,7 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
         doubtful=[at for at in dict.fromkeys(far) if at not in lags],
         faults={node: results for node, results in faults.items() if results},
         short=_short_of_devices(runs),
+        repeats=[run.name for run in runs if run.name not in given],
     )
 
 

@@ -115,4 +115,5 @@ def fleet_panel(runs: Sequence[Run], findings: Findings) -> Panel:
         "lost or not compared": len(findings.left_out),
     }
     tiles = [Tile(f"{count:,}", label, tone="bad" if count else "muted") for label, count in troubles.items()]
-    return Panel("Nodes", [Tile(f"{len(runs) - len(findings.left_out):,}", "reported"), *tiles])
+    title = "Runs of nodes" if findings.repeats else "Nodes"
+    return Panel(title, [Tile(f"{len(runs) - len(findings.left_out):,}", "reported"), *tiles])

@@ -17,7 +17,7 @@ from crunchmark.measure.targets import Choice, find_targets
 from crunchmark.measure.tuning import Memory, tuning_memory
 from crunchmark.results.model import Params, Result, Run
 from crunchmark.results.rows import params_key
-from crunchmark.workloads.catalog import Case, recorded
+from crunchmark.workloads.catalog import Case, all_recorded
 
 
 @dataclass
@@ -76,7 +76,7 @@ def resumed(fresh: Plan, earlier: Run) -> Plan:
     }
     kept = []
     for result in earlier.results:
-        params = {name: recorded(value) for name, value in result.params.items()}
+        params = all_recorded(result.params)
         row = rows.get((result.workload, params_key(params), result.device, result.api))
         if row is None or row.result or result.sharing:
             kept.append(result)

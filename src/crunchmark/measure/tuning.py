@@ -81,11 +81,11 @@ def tuned(device: Device, case: Case, memory: Memory = "use") -> Params:
 
 def restored(device: Device, case: Case, knobs: Params) -> Params:
     """The choices that a result records, with each path as the workload offers it."""
-    return {
-        name: next((each for each in _space(device, case).get(name, ()) if recorded(each) == value), value)
-        if isinstance(value, str)
-        else value
-        for name, value in knobs.items()
+    texts = {name: value for name, value in knobs.items() if isinstance(value, str)}
+    space = _space(device, case) if texts else {}
+    return knobs | {
+        name: next((each for each in space.get(name, ()) if recorded(each) == text), text)
+        for name, text in texts.items()
     }
 
 

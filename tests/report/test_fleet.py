@@ -5,7 +5,7 @@ from fleet_examples import node, simulated
 from msgspec.structs import replace
 from results_examples import SOLVER, around, composite, unscored
 
-from crunchmark.report import data, html, markdown
+from crunchmark.report import html, markdown
 from crunchmark.report.fleet import verdict_sections
 from crunchmark.report.sections import sections
 from crunchmark.report.terminal import render
@@ -65,10 +65,14 @@ def test_outliers_of_a_saved_file(cli, tmp_path):
     assert "n0000 has 2 runs" in cli("fleet", "outliers", "f.json", "f.json").stderr
 
 
-def test_json_names_a_node_that_is_short_of_a_card():
-    runs = [node(name, cards=["A"] * count) for name, count in (("a", 8), ("b", 8), ("c", 7))]
-    short = data.outliers_document(find_outliers(runs))["short"]
-    assert short == [{"node": "c", "name": "A", "count": 7, "usual": 8}]
+def test_a_node_that_is_short_of_a_card_fails_the_gate(cli, tmp_path):
+    runs = [node(name, around(1), cards=["A"] * count) for name, count in (("a", 8), ("b", 8), ("c", 7))]
+    file.write(tmp_path / "f.json", runs)
+    gated = cli("fleet", "outliers", "f.json", "--gate")
+    assert gated.returncode == 1 and "a GPU is missing from c" in gated.stdout
+    document = json.loads(cli("fleet", "outliers", "f.json", "--json").stdout)
+    assert document["short"] == [{"node": "c", "name": "A", "count": 7, "usual": 8}]
+    assert document["incomplete"] == ["c"]
 
 
 def test_a_later_run_of_a_node_does_not_hide_its_wrong_result():

@@ -110,7 +110,17 @@ def test_the_gate_never_passes_undecided():
 
 def test_a_card_that_fell_off_the_bus():
     runs = [*healthy(cards=["A"] * 8), node("short", cards=["A"] * 7), node("login", cpu="Other", cards=[])]
-    assert find_outliers(runs).short == {"short": ("A", 7, 8)}
+    findings = find_outliers(runs)
+    assert (findings.short, findings.outcome) == ({"short": ("A", 7, 8)}, "outliers")
+
+
+@pytest.mark.parametrize(
+    ("full", "smaller", "outcome"),
+    [(5, 2, "outliers"), (5, 3, "pass"), (96, 4, "outliers"), (89, 11, "pass")],
+)
+def test_a_smaller_build_passes_the_gate_only_if_it_is_common(full, smaller, outcome):
+    findings = find_outliers(healthy(full, cards=["A"] * 2) + healthy(smaller, prefix="half", cards=["A"]))
+    assert (len(findings.short), findings.outcome) == (smaller, outcome)
 
 
 def test_noise_that_hides_a_gross_loss_does_not_pass_the_gate():

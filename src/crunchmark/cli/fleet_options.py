@@ -18,7 +18,9 @@ _FLEET_OPTIONS = ("scheduler", "local", "certs", "insecure", "wait_for", "lost_a
 certs_option = click.option(
     "--certs", metavar="FOLDER", help="Certificates for mutual TLS, from `crunchmark fleet certs`."
 )
-gate_option = click.option("--gate", is_flag=True, help="Exit with 1 if a device falls behind its like.")
+gate_option = click.option(
+    "--gate", is_flag=True, help="Exit with 1 if a device falls behind its like, or a GPU is missing."
+)
 
 
 def chooses_fleet(function: Command) -> Command:

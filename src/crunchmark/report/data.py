@@ -143,6 +143,7 @@ def outliers_document(findings: "Findings") -> dict[str, object]:
             {"node": node, "name": name, "count": count, "usual": usual}
             for node, (name, count, usual) in findings.short.items()
         ],
+        "incomplete": findings.incomplete,
         "alone": [{"node": node, "device": device} for node, device in findings.alone],
         "doubtful": [{"node": node, "device": device} for node, device in findings.doubtful],
     }

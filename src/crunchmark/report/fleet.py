@@ -168,6 +168,8 @@ def _outlier_section(findings: Findings, most: int) -> Section:
         title = f"Too noisy to name outliers among {len(compared):,} devices"
     elif compared:
         title = f"No outliers among {len(compared):,} devices"
+    if findings.incomplete:
+        title += f"; a GPU is missing from {text.some(findings.incomplete, NAMED_NODES)}"
     notes = _by_cause(
         ((_device(o.node, o.device), _differences(o)) for o in listed), "warn", most, exact=True
     )

@@ -14,7 +14,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crunchmark.results import matching, rows, stats, traits
+from crunchmark.results import cards, matching, rows, stats, traits
 from crunchmark.results.model import Result, Run
 from crunchmark.results.traits import Difference, Facts, Kind
 
@@ -133,6 +133,8 @@ class Findings(Struct, frozen=True, kw_only=True):
     """Each node's wrong and failed results."""
     short: dict[str, tuple[str, int, int]]
     """Nodes with fewer of a GPU than most that have their processor: its name, their count and the usual."""
+    incomplete: list[str]
+    """Those of them that are too few to have been built so."""
     repeats: list[str]
     """The numbered names of runs whose node an earlier run has."""
 
@@ -142,7 +144,7 @@ class Findings(Struct, frozen=True, kw_only=True):
         compared = any(len(group.members) > 1 for group in self.groups)
         if self.left_out or self.faults or self.repeats or not compared:
             return "undecided"
-        return "outliers" if self.outliers else "undecided" if self.doubtful else "pass"
+        return "outliers" if self.outliers or self.incomplete else "undecided" if self.doubtful else "pass"
 
 
 def node_name(run: Run) -> str:
@@ -173,6 +175,7 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
     single = ((g.members[0].node, g.members[0].result.device) for g in groups if len(g.members) == 1)
     far = ((m.node, m.result.device) for g in compared for m in g.members if g.loss(m) > GROSS_LOSS)
     faults = {node_name(run): [r for r in run.results if r.status in ("wrong", "failed")] for run in runs}
+    shortfalls = cards.shortfalls(runs)
     return Findings(
         groups=groups,
         outliers=sorted(outliers, key=lambda outlier: -outlier.lags[0].loss),
@@ -180,25 +183,10 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
         alone=[at for at in dict.fromkeys(single) if at not in counts],
         doubtful=[at for at in dict.fromkeys(far) if at not in lags],
         faults={node: results for node, results in faults.items() if results},
-        short=_short_of_devices(runs),
+        short={each.node: (each.card, each.count, each.usual) for each in shortfalls},
+        incomplete=[each.node for each in shortfalls if each.rare],
         repeats=[run.name for run in runs if run.name not in given],
     )
-
-
-def _short_of_devices(runs: Sequence[Run]) -> dict[str, tuple[str, int, int]]:
-    hosts = defaultdict(list)
-    for run in runs:
-        if not run.lost:
-            names = {device.id: device.name for device in run.devices}
-            hosts[names.pop("cpu", "")].append((node_name(run), sorted(names.values())))
-    found = {}
-    for peers in hosts.values():
-        usual, count = Counter(tuple(cards) for _, cards in peers).most_common(1)[0]
-        for node, cards in peers if 2 * count > len(peers) else ():
-            if (absent := Counter(usual) - Counter(cards)) and len(cards) < len(usual):
-                name = next(iter(absent))
-                found[node] = name, cards.count(name), usual.count(name)
-    return found
 
 
 def _left_out(runs: Sequence[Run]) -> dict[str, str]:

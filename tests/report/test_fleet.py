@@ -75,6 +75,15 @@ def test_a_node_that_is_short_of_a_card_fails_the_gate(cli, tmp_path):
     assert document["incomplete"] == ["c"]
 
 
+def test_a_node_that_fell_back_to_another_api_is_named(cli, tmp_path):
+    runs = [node("a", around(1)), node("b", around(1)), node("c", around(1, api="vulkan"))]
+    file.write(tmp_path / "f.json", runs)
+    gated = cli("fleet", "outliers", "f.json", "--gate")
+    assert gated.returncode == 3 and "c gpu0: not compared, though like devices were" in gated.stdout
+    document = json.loads(cli("fleet", "outliers", "f.json", "--json").stdout)
+    assert document["unmatched"] == [{"node": "c", "device": "gpu0"}]
+
+
 def test_a_later_run_of_a_node_does_not_hide_its_wrong_result():
     shown = render(sections([node("a", unscored("wrong")), node("a", around(1))]))
     assert "a: peak.fp32 on gpu0:cuda is wrong" in shown

@@ -54,16 +54,21 @@ def test_where_lower_is_better_the_high_one_is_behind():
     assert (outlier.node, outlier.lags[0].loss) == ("n20", pytest.approx(0.5, abs=0.01))
 
 
-def test_unlike_hardware_revisions_and_inputs_are_not_compared():
-    unlike = [
-        *healthy(3, 10, "old", cards=["Old GPU"]),
-        node("rare", around(1), cards=["Rare GPU"]),
-        node("revised", around(1, revision=2)),
-        node("fed", around(1, input="abc")),
-    ]
+def test_unlike_hardware_is_not_compared():
+    unlike = [*healthy(3, 10, "old", cards=["Old GPU"]), node("rare", around(1), cards=["Rare GPU"])]
     findings = find_outliers([*healthy(), *unlike])
-    assert (findings.outliers, findings.outcome) == ([], "pass")
-    assert [name for name, _ in findings.alone] == ["rare", "revised", "fed"]
+    assert (findings.outliers, findings.alone, findings.outcome) == ([], [("rare", "gpu0")], "pass")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [around(1, revision=2), around(1, input="abc"), around(1, api="vulkan"), unscored("skipped")],
+    ids=["revision", "input", "api", "skipped"],
+)
+def test_a_device_that_shares_no_row_with_its_like_does_not_pass(row):
+    findings = find_outliers([*healthy(), node("odd", row)])
+    assert (findings.outliers, findings.alone, findings.outcome) == ([], [], "undecided")
+    assert findings.unmatched == [("odd", "gpu0")]
 
 
 def test_a_smaller_size_is_a_kind_but_one_node_short_of_cores_is_behind():

@@ -145,6 +145,7 @@ def outliers_document(findings: "Findings") -> dict[str, object]:
         ],
         "incomplete": findings.incomplete,
         "alone": [{"node": node, "device": device} for node, device in findings.alone],
+        "unmatched": [{"node": node, "device": device} for node, device in findings.unmatched],
         "doubtful": [{"node": node, "device": device} for node, device in findings.doubtful],
     }
 

@@ -20,6 +20,10 @@ NAMED_NODES = 8
 NAMED_DIFFERENCES = 5
 _NUMBER = re.compile(r"\b\d[\d.,]*\b")
 _REPEAT = "a node's later run, which counts as another node in the scores and outliers; give one run a node"
+_UNMATCHED = (
+    "not compared, though like devices were: it has no score, or another API, input or revision. "
+    "See `crunchmark show FILE --run NODE`"
+)
 _SCORE_COLUMNS: list[Column | str] = [
     "Workload",
     Column("Median", "right"),
@@ -181,6 +185,9 @@ def _outlier_section(findings: Findings, most: int) -> Section:
         notes.append(
             Cell(f"{doubtful}:", "warn", "below half the median, in noise; stop other work and repeat")
         )
+    if findings.unmatched:
+        unmatched = text.some((_device(*each) for each in findings.unmatched), NAMED_NODES)
+        notes.append(Cell(f"{unmatched}:", "warn", _UNMATCHED))
     if findings.alone and compared:
         alone = text.some((_device(*each) for each in findings.alone), NAMED_NODES)
         notes.append(Cell(f"Not compared, for want of like hardware: {alone}.", "muted"))

@@ -127,6 +127,8 @@ class Findings(Struct, frozen=True, kw_only=True):
     """Each node that is lost or has another version, and why."""
     alone: list[tuple[str, str]]
     """The nodes and devices that have no like to be compared with."""
+    unmatched: list[tuple[str, str]]
+    """Those that have like ones, and share no scored row with them."""
     doubtful: list[tuple[str, str]]
     """Those that look far behind, in rows too noisy to tell."""
     faults: dict[str, list[Result]]
@@ -144,7 +146,9 @@ class Findings(Struct, frozen=True, kw_only=True):
         compared = any(len(group.members) > 1 for group in self.groups)
         if self.left_out or self.faults or self.repeats or not compared:
             return "undecided"
-        return "outliers" if self.outliers or self.incomplete else "undecided" if self.doubtful else "pass"
+        if self.outliers or self.incomplete:
+            return "outliers"
+        return "undecided" if self.doubtful or self.unmatched else "pass"
 
 
 def node_name(run: Run) -> str:
@@ -161,7 +165,9 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
     """Each run is one node's."""
     given, runs = {node_name(run) for run in runs}, as_nodes(runs)
     left_out = _left_out(runs)
-    groups = _groups([run for run in runs if node_name(run) not in left_out])
+    heard = [run for run in runs if node_name(run) not in left_out]
+    kinds = _kinds(heard)
+    groups = _groups(heard, kinds)
     compared = [group for group in groups if len(group.members) > 1]
     counts = Counter((m.node, m.result.device) for group in compared for m in group.members)
     sigmas = -NormalDist().inv_cdf(FALSE_ALARMS / max(counts.total(), 1))
@@ -172,6 +178,7 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
     outliers = [
         Outlier(*at, sorted(found, key=lambda lag: -lag.loss), counts[at]) for at, found in lags.items()
     ]
+    known = {group.kind for group in compared}
     single = ((g.members[0].node, g.members[0].result.device) for g in groups if len(g.members) == 1)
     far = ((m.node, m.result.device) for g in compared for m in g.members if g.loss(m) > GROSS_LOSS)
     faults = {node_name(run): [r for r in run.results if r.status in ("wrong", "failed")] for run in runs}
@@ -180,7 +187,8 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
         groups=groups,
         outliers=sorted(outliers, key=lambda outlier: -outlier.lags[0].loss),
         left_out=left_out,
-        alone=[at for at in dict.fromkeys(single) if at not in counts],
+        alone=[at for at in dict.fromkeys(single) if kinds[at] not in known],
+        unmatched=[at for at, kind in kinds.items() if kind in known and at not in counts],
         doubtful=[at for at in dict.fromkeys(far) if at not in lags],
         faults={node: results for node, results in faults.items() if results},
         short={each.node: (each.card, each.count, each.usual) for each in shortfalls},
@@ -199,19 +207,27 @@ def _left_out(runs: Sequence[Run]) -> dict[str, str]:
     }
 
 
-def _groups(runs: Sequence[Run]) -> list[Group]:
-    own = [
-        {device: traits.kind_of(run, device) for device in {r.device for r in run.results}} for run in runs
-    ]
-    counts = Counter(kind for kinds in own for kind in kinds.values())
+def _kinds(runs: Sequence[Run]) -> dict[tuple[str, str], Kind]:
+    """What each device with a result is compared as, by its node and its ID."""
+    own = {
+        (node_name(run), device): traits.kind_of(run, device)
+        for run in runs
+        for device in dict.fromkeys(result.device for result in run.results)
+    }
+    counts = Counter(own.values())
     commonest = {kind.name: kind for kind, _ in reversed(counts.most_common())}
+    return {
+        at: commonest[kind.name] if counts[kind] < _OWN_KIND <= counts[commonest[kind.name]] else kind
+        for at, kind in own.items()
+    }
+
+
+def _groups(runs: Sequence[Run], kinds: dict[tuple[str, str], Kind]) -> list[Group]:
     members = defaultdict(list)
-    for run, kinds in zip(runs, own, strict=True):
+    for run in runs:
         for result in run.results:
             if member := _member(run, result):
-                kind = kinds[result.device]
-                if counts[kind] < _OWN_KIND <= counts[commonest[kind.name]]:
-                    kind = commonest[kind.name]
+                kind = kinds[member.node, result.device]
                 row = (result.workload, rows.params_key(result.params), result.api, rows.variant(result))
                 members[kind, row, tuple(matching.terms(result).values())].append(member)
     return [Group(key[0], found) for key, found in members.items()]

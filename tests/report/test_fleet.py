@@ -79,7 +79,7 @@ def test_a_node_that_fell_back_to_another_api_is_named(cli, tmp_path):
     runs = [node("a", around(1)), node("b", around(1)), node("c", around(1, api="vulkan"))]
     file.write(tmp_path / "f.json", runs)
     gated = cli("fleet", "outliers", "f.json", "--gate")
-    assert gated.returncode == 3 and "c gpu0: not compared, though like devices were" in gated.stdout
+    assert gated.returncode == 3 and "c gpu0: not compared in a workload that like" in gated.stdout
     document = json.loads(cli("fleet", "outliers", "f.json", "--json").stdout)
     assert document["unmatched"] == [{"node": "c", "device": "gpu0"}]
 

@@ -71,6 +71,21 @@ def test_a_device_that_shares_no_row_with_its_like_does_not_pass(row):
     assert findings.unmatched == [("odd", "gpu0")]
 
 
+@pytest.mark.parametrize(("lacking", "outcome"), [(1, "undecided"), (2, "undecided"), (3, "pass")])
+def test_a_device_needs_each_workload_that_most_of_its_like_ran(lacking, outcome):
+    memory = [unscored("skipped", "memory.read")] * lacking + [around(9, "memory.read")] * (5 - lacking)
+    findings = find_outliers([node(f"n{index}", around(100), row) for index, row in enumerate(memory)])
+    assert findings.outcome == outcome
+    assert findings.unmatched == [(f"n{index}", "gpu0") for index in range(lacking) if outcome != "pass"]
+
+
+def test_a_twin_may_stop_one_size_lower():
+    small, large = (around(9, "blas.gemm", params={"n": n}) for n in (1024, 2048))
+    too_long = unscored("skipped", "blas.gemm", params={"n": 2048})
+    runs = [node("a", small, large), node("b", small, large), node("c", small, too_long)]
+    assert find_outliers(runs).outcome == "pass"
+
+
 def test_a_smaller_size_is_a_kind_but_one_node_short_of_cores_is_behind():
     def cpus(count, threads):
         row = around(threads, device="cpu", api="cpu")

@@ -116,7 +116,8 @@ def outliers(files: tuple[str, ...], gate: bool, as_json: bool) -> int:
     from crunchmark.report.data import outliers_document
     from crunchmark.report.fleet import verdict_sections
     from crunchmark.report.terminal import print_sections
-    from crunchmark.results.outliers import find_outliers, node_name
+    from crunchmark.results.outliers import find_outliers
+    from crunchmark.results.peers import node_name
 
     runs = load(*files)
     name, count = Counter(map(node_name, runs)).most_common(1)[0]

@@ -11,7 +11,8 @@ from crunchmark.report.scores import API_NAMES
 from crunchmark.report.tables import Cell, Column, Section, Tone, table
 from crunchmark.results import rows
 from crunchmark.results.model import Run
-from crunchmark.results.outliers import Findings, Group, Outlier, as_nodes, find_outliers
+from crunchmark.results.outliers import Findings, Outlier, as_nodes, find_outliers
+from crunchmark.results.peers import Group
 from crunchmark.results.traits import Kind
 
 LINES_ON_A_SCREEN = 20
@@ -21,7 +22,7 @@ NAMED_DIFFERENCES = 5
 _NUMBER = re.compile(r"\b\d[\d.,]*\b")
 _REPEAT = "a node's later run, which counts as another node in the scores and outliers; give one run a node"
 _UNMATCHED = (
-    "not compared, though like devices were: it has no score, or another API, input or revision. "
+    "not compared in a workload that like devices ran: it has no score, or another API, input or revision. "
     "See `crunchmark show FILE --run NODE`"
 )
 _SCORE_COLUMNS: list[Column | str] = [

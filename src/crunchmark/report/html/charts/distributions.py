@@ -12,7 +12,8 @@ from crunchmark.report.html.charts.drawing import Chart, Drawing, box, polyline
 from crunchmark.report.html.charts.entries import HARDWARE_GROUPS, Entry, row_chart
 from crunchmark.report.html.palette import BAD, INK, series_colour
 from crunchmark.results import rows
-from crunchmark.results.outliers import Findings, Group
+from crunchmark.results.outliers import Findings
+from crunchmark.results.peers import Group
 
 BINS = 60
 HEIGHT = 52

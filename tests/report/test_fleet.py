@@ -73,6 +73,7 @@ def test_a_node_that_is_short_of_a_card_fails_the_gate(cli, tmp_path):
     document = json.loads(cli("fleet", "outliers", "f.json", "--json").stdout)
     assert document["short"] == [{"node": "c", "name": "A", "count": 7, "usual": 8}]
     assert document["incomplete"] == ["c"]
+    assert "missing a GPU" in html.render(runs) and "missing a GPU" not in html.render(runs[:2])
 
 
 def test_a_node_that_fell_back_to_another_api_is_named(cli, tmp_path):
@@ -82,6 +83,7 @@ def test_a_node_that_fell_back_to_another_api_is_named(cli, tmp_path):
     assert gated.returncode == 3 and "c gpu0: not compared in a workload that like" in gated.stdout
     document = json.loads(cli("fleet", "outliers", "f.json", "--json").stdout)
     assert document["unmatched"] == [{"node": "c", "device": "gpu0"}]
+    assert "missing a workload" in html.render(runs)
 
 
 def test_a_later_run_of_a_node_does_not_hide_its_wrong_result():

@@ -114,6 +114,11 @@ def fleet_panel(runs: Sequence[Run], findings: Findings) -> Panel:
         "with a failed or wrong result": len(findings.faults),
         "lost or not compared": len(findings.left_out),
     }
+    rarer = {
+        "missing a GPU": len(findings.incomplete),
+        "missing a workload": len({node for node, _ in findings.unmatched}),
+    }
+    troubles |= {label: count for label, count in rarer.items() if count}
     tiles = [Tile(f"{count:,}", label, tone="bad" if count else "muted") for label, count in troubles.items()]
     title = "Runs of nodes" if findings.repeats else "Nodes"
     return Panel(title, [Tile(f"{len(runs) - len(findings.left_out):,}", "reported"), *tiles])

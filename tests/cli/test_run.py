@@ -102,6 +102,7 @@ def test_ab_measures_both_settings(cli, tmp_path):
     assert [run["settings"].get("isa") for run in runs] == ["sse2", None]
     assert row["run"] == "b: threads=1"
     assert row["low"] < row["ratio"] < row["high"]
+    assert json.loads(cli("compare", "ab.json", "--json").stdout) == json.loads(done.stdout)
 
 
 @pytest.mark.parametrize("args", [[], ["--a", "thread=1"], ["--a", "threads=two"]])

@@ -202,3 +202,17 @@ def test_little_evidence_lets_no_loss_in_a_steady_row_pass(processes, after, exp
 def test_a_baseline_too_unsteady_to_show_a_loss_decides_nothing():
     runs = [run("old", around(100)), run("old", around(50)), run("new", around(40))]
     assert judge(compare(runs)).outcome == "undecided"
+
+
+@pytest.mark.parametrize(("started", "verdict"), [("10:00", "worse"), ("11:00", "same")])
+def test_only_the_sides_of_one_ab_get_its_floor(started, verdict):
+    ab = {"settings": {"command": "ab"}}
+    sides = [run("a", around(100), started="10:00", **ab), run("b", around(96.5), started=started, **ab)]
+    assert compare(sides).contrasts[0].rows[0].verdict == verdict
+    assert compare(sides, threshold=0.1).contrasts[0].rows[0].verdict == "same"
+
+
+def test_the_sides_of_ab_may_be_on_two_devices():
+    ab = {"settings": {"command": "ab"}, "started": "10:00"}
+    sides = [run("a", around(100), **ab), run("b", around(50, device="gpu1"), **ab)]
+    assert [row.verdict for row in compare(sides).contrasts[0].rows] == ["worse"]

@@ -13,6 +13,7 @@ FIGURES = {
     "burn": "639,241",
     "review": "131,654",
     "reference": "202,435",
+    "ab": "66,078",
 }
 FILES = [Path(__file__).parents[2] / "examples" / "results" / f"{name}.json" for name in FIGURES]
 

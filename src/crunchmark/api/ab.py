@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from crunchmark.api.arguments import Texts, choice_of, texts
 from crunchmark.api.run import OnProgress, Selection, cases_of, effort_of
 from crunchmark.errors import BadInput
@@ -14,11 +16,9 @@ from crunchmark.measure import session
 from crunchmark.measure.output import Outcome, Output
 from crunchmark.measure.targets import Choice
 from crunchmark.results import store
-from crunchmark.results.compare import Comparison, compare
+from crunchmark.results.compare import INTERLEAVED_FLOOR, Comparison, compare, devices_differ
 from crunchmark.results.model import Run
 
-FLOOR = 0.02
-"""Lower than between two runs, which drift apart."""
 _OPTIONS = ("threads", "api", "device", "isa")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 """Workloads set these from the run's threads, so by themselves they would change nothing."""
@@ -48,13 +48,13 @@ def ab(
         session.plan(cases, own, level, scrub(f"{side}: {' '.join(settings) or 'defaults'}"), env, "ab")
         for (side, (own, env)), settings in zip(sides.items(), (a, b), strict=True)
     ]
+    plans[0].head = structs.replace(plans[0].head, started=plans[1].head.started)
     session.measure(plans, level, output=destination, on_progress=on_progress)
     return destination.outcome
 
 
 def compare_sides(runs: Sequence[Run]) -> Comparison:
-    devices = [{result.device for result in run.results} for run in runs]
-    return compare(runs, FLOOR, any_device=devices[0] != devices[1])
+    return compare(runs, INTERLEAVED_FLOOR, any_device=devices_differ(runs))
 
 
 def _apply(side: str, settings: Sequence[str], choice: Choice) -> tuple[Choice, dict[str, str]]:

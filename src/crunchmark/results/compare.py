@@ -17,6 +17,8 @@ from crunchmark.results.verdicts import Row, Verdict, judge_rows
 
 DEFAULT_FLOOR = 0.05
 LEAST_FLOOR = 0.02
+INTERLEAVED_FLOOR = 0.02
+"""For the sides of `ab`. Lower than between two runs, which drift apart."""
 DRIFTS_IN_FLOOR = 3
 _POSITIONS = " (a position also counts the runs that --run leaves out)"
 
@@ -58,6 +60,9 @@ def compare(runs: Sequence[Run], threshold: float | None = None, *, any_device: 
     if threshold is not None and not 0 <= threshold < 1:
         raise BadInput(f"the threshold {threshold:.0%} is out of range; give at least 0% and under 100%")
     repeats, others = _sides(runs)
+    if _are_interleaved(runs):
+        threshold = INTERLEAVED_FLOOR if threshold is None else threshold
+        any_device = any_device or devices_differ(runs)
     baseline = matching.baseline_rows(repeats)
     drift = _drift(baseline)
     floor, steady = (floor_for(drift), DEFAULT_FLOOR) if threshold is None else (threshold, threshold)
@@ -93,6 +98,17 @@ def try_compare(runs: Sequence[Run]) -> Comparison | None:
         return compare(runs)
     except NothingToCompare:
         return None
+
+
+def devices_differ(runs: Sequence[Run]) -> bool:
+    return len({frozenset(result.device for result in run.results) for run in runs}) > 1
+
+
+def _are_interleaved(runs: Sequence[Run]) -> bool:
+    """The two sides of one `ab` share their start."""
+    return len(runs) == 2 and all(
+        run.settings.get("command") == "ab" and run.started == runs[0].started for run in runs
+    )
 
 
 def _sides(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 _IMPOSSIBLE = 1.25  # times the limit
 _CLOCK_RAMP_SECONDS = 0.1
 _PERCENTILES = (50, 90, 99)
+_LOW_CLOCK = (
+    "The GPU ran at under half its top clock. Unless that is your setting, the work is too light to raise "
+    "it, and the score depends on what ran before: hold the clock with `nvidia-smi --lock-gpu-clocks`."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +149,8 @@ def _time(timer: Timer, unit: Unit, request: Request, seen: Observation) -> None
     seen.warnings = timer.warnings + [
         f"The device was throttled ({why}): check its cooling." for why in throttles
     ]
+    if sensors.is_dozing(request.target.device, status):
+        seen.warnings.append(_LOW_CLOCK)
 
 
 def _check(job: Job) -> None:

@@ -74,6 +74,18 @@ def test_watts_are_right_wherever_the_window_ends_between_ticks(tree, clock, dri
     assert power.seconds == pytest.approx(seconds)
 
 
+@pytest.mark.parametrize(
+    ("mhz", "reasons", "top", "dozing"),
+    [(345, 0x01, 1980, True), (1485, 0, 1980, False), (585, 0x04, 1590, False), (345, 0x01, None, False)],
+    ids=["light work", "usual", "power cap", "top unknown"],
+)
+def test_a_card_that_stays_near_its_idle_clock(tree, driver, mhz, reasons, top, dozing):
+    driver.facts |= {"ClockInfo": lambda: mhz, "CurrentClocksThrottleReasons": lambda: reasons}
+    driver.facts["MaxClockInfo"] = top and (lambda: top)
+    sensors = open_sensors({"gpu0": ADDRESS}, tree.root)
+    assert sensors.is_dozing("gpu0", sensors.status("gpu0")) is dozing
+
+
 def test_a_short_window_has_series_but_no_mean(tree, clock, driver):
     metered = run_for(1.9, tree, clock, driver)
     assert metered.power == []

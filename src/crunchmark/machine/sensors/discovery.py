@@ -51,6 +51,11 @@ class Sensors:
             probes.pcie_link(),
         )
 
+    def is_dozing(self, device: str, status: Status) -> bool:
+        """Under half its top clock, though nothing holds it back."""
+        top = self.probes.get(device, Probes()).top_clock_hz()
+        return bool(top and status.clock_hz and status.clock_hz < top / 2 and not status.throttles)
+
     def meter(self) -> Meter:
         """A window that starts as this returns."""
         return Meter(self.power_sensors, self.probes)

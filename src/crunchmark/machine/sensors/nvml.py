@@ -54,6 +54,7 @@ class NvidiaGpu:
     def probes(self) -> Probes:
         return Probes(
             clock_hz=self._reader(1e6, "ClockInfo", self._nvml.NVML_CLOCK_SM),
+            top_clock_hz=self._reader(1e6, "MaxClockInfo", self._nvml.NVML_CLOCK_SM),
             celsius=self._celsius,
             throttles=self._throttles,
             power_limit_watts=self._reader(1e-3, "EnforcedPowerLimit"),

@@ -50,6 +50,7 @@ class Probes:
     """One device's state."""
 
     clock_hz: Reader = unknown
+    top_clock_hz: Reader = unknown
     celsius: Reader = unknown
     throttles: Callable[[], tuple[str, ...]] = tuple
     power_limit_watts: Reader = unknown

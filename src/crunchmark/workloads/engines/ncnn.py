@@ -368,7 +368,6 @@ WORKLOADS = [
         apis=APIS,
         assets=assets,
         missing=needs("ncnn"),
-        untested="the 17 published networks on a real GPU",
         deadline_seconds=600,
     )
 ]

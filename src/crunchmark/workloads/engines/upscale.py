@@ -233,7 +233,7 @@ WORKLOADS = [
         apis=ncnn.APIS,
         assets=assets,
         missing=needs("ncnn"),
-        untested="realsr and waifu2x on a real GPU",
+        untested="realsr on a real GPU",
         deadline_seconds=3600,
     )
 ]

@@ -227,7 +227,7 @@ WORKLOADS = [
         apis=list(PLATFORMS),
         assets=assets,
         missing=needs("openmm"),
-        untested="the CUDA platform",
+        untested="the CUDA platform, and the published systems on a real GPU",
         deadline_seconds=600,
     )
 ]

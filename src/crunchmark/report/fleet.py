@@ -89,7 +89,7 @@ def _score_sections(findings: Findings, most: int) -> list[Section]:
     found = []
     largest = sorted(places.items(), key=lambda item: -max(len(group.members) for group in item[1]))
     for (kind, api), groups in largest[:most]:
-        devices = {(member.node, member.result.device) for group in groups for member in group.members}
+        devices = {member.at for group in groups for member in group.members}
         nodes = sorted({node for node, _ in devices})
         where = text.count(len(nodes), "node") if len(nodes) > 2 else " and ".join(nodes)
         counted = f"{len(devices):,} on {where}" if len(devices) > len(nodes) else where
@@ -164,7 +164,7 @@ def _node_section(runs: Sequence[Run], findings: Findings, most: int) -> Section
 
 def _outlier_section(findings: Findings, most: int) -> Section:
     outliers, listed = findings.outliers, findings.outliers[:most]
-    compared = {(m.node, m.result.device) for g in findings.groups if len(g.members) > 1 for m in g.members}
+    compared = {m.at for g in findings.groups if len(g.members) > 1 for m in g.members}
     title = "No device has a like one to be compared with"
     if outliers:
         nodes = text.count(len({outlier.node for outlier in outliers}), "node")
@@ -179,18 +179,18 @@ def _outlier_section(findings: Findings, most: int) -> Section:
         ((_device(o.node, o.device), _differences(o)) for o in listed), "warn", most, exact=True
     )
     if rest := outliers[most:]:
-        others = text.some((_device(outlier.node, outlier.device) for outlier in rest), NAMED_NODES)
+        others = _devices((outlier.node, outlier.device) for outlier in rest)
         notes.append(Cell(f"Also behind: {others}. `crunchmark fleet outliers FILE --json` lists them all."))
     if findings.doubtful:
-        doubtful = text.some((_device(*each) for each in findings.doubtful), NAMED_NODES)
+        doubtful = _devices(findings.doubtful)
         notes.append(
             Cell(f"{doubtful}:", "warn", "below half the median, in noise; stop other work and repeat")
         )
     if findings.unmatched:
-        unmatched = text.some((_device(*each) for each in findings.unmatched), NAMED_NODES)
+        unmatched = _devices(findings.unmatched)
         notes.append(Cell(f"{unmatched}:", "warn", _UNMATCHED))
     if findings.alone and compared:
-        alone = text.some((_device(*each) for each in findings.alone), NAMED_NODES)
+        alone = _devices(findings.alone)
         notes.append(Cell(f"Not compared, for want of like hardware: {alone}.", "muted"))
     return Section(
         title=title, kind="outliers", table=table(_OUTLIER_COLUMNS, map(_outlier_line, listed)), notes=notes
@@ -200,6 +200,10 @@ def _outlier_section(findings: Findings, most: int) -> Section:
 def _device(node: str, device: str) -> str:
     """An imported result has no device."""
     return f"{node} {device}" if device else node
+
+
+def _devices(places: Iterable[tuple[str, str]]) -> str:
+    return text.some((_device(*each) for each in places), NAMED_NODES)
 
 
 def _outlier_line(outlier: Outlier) -> list[Cell | str]:

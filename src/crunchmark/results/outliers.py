@@ -94,18 +94,18 @@ def find_outliers(runs: Sequence[Run]) -> Findings:
     kinds = like_kinds(heard)
     groups = group_rows(heard, kinds)
     compared = [group for group in groups if len(group.members) > 1]
-    counts = Counter((m.node, m.result.device) for group in compared for m in group.members)
+    counts = Counter(m.at for group in compared for m in group.members)
     sigmas = -NormalDist().inv_cdf(FALSE_ALARMS / max(counts.total(), 1))
     lags = defaultdict(list)
     for group in compared:
         for member in group.behind(sigmas):
-            lags[member.node, member.result.device].append(Lag(group, member))
+            lags[member.at].append(Lag(group, member))
     outliers = [
         Outlier(*at, sorted(found, key=lambda lag: -lag.loss), counts[at]) for at, found in lags.items()
     ]
     known, lacking = {group.kind for group in compared}, lacking_a_workload(groups, kinds)
-    single = ((g.members[0].node, g.members[0].result.device) for g in groups if len(g.members) == 1)
-    far = ((m.node, m.result.device) for g in compared for m in g.members if g.loss(m) > GROSS_LOSS)
+    single = (g.members[0].at for g in groups if len(g.members) == 1)
+    far = (m.at for g in compared for m in g.members if g.loss(m) > GROSS_LOSS)
     faults = {node_name(run): [r for r in run.results if r.status in ("wrong", "failed")] for run in runs}
     shortfalls = cards.shortfalls(runs)
     return Findings(

@@ -40,6 +40,11 @@ class Member(Struct, frozen=True):
     """The standard error of that."""
 
     @property
+    def at(self) -> tuple[str, str]:
+        """Its node and its device's ID."""
+        return self.node, self.result.device
+
+    @property
     def value(self) -> float:
         return math.exp(-self.level if self.result.better == "lower" else self.level)
 
@@ -108,9 +113,8 @@ def group_rows(runs: Sequence[Run], kinds: dict[tuple[str, str], Kind]) -> list[
     for run in runs:
         for result in run.results:
             if member := _member(run, result):
-                kind = kinds[member.node, result.device]
                 row = (result.workload, rows.params_key(result.params), result.api, rows.variant(result))
-                members[kind, row, tuple(matching.terms(result).values())].append(member)
+                members[kinds[member.at], row, tuple(matching.terms(result).values())].append(member)
     return [Group(key[0], found) for key, found in members.items()]
 
 
@@ -123,7 +127,7 @@ def lacking_a_workload(groups: Sequence[Group], kinds: dict[tuple[str, str], Kin
     for group in groups:
         result = group.middle.result
         work = (result.workload, result.api, *matching.terms(result).values())
-        scored[group.kind, work] |= {(member.node, member.result.device) for member in group.members}
+        scored[group.kind, work] |= {member.at for member in group.members}
     return {
         at
         for (kind, _), have in scored.items()
